@@ -1,0 +1,110 @@
+//! memdream's hooks in Claude Code's `settings.json`. Everything else in the file keeps its value and order.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use crate::memory::Encoding;
+use crate::store::{self, failed};
+
+/// Each event, and the `memdream hook` subcommand that it runs.
+pub const EVENTS: [(&str, &str); 2] = [("SessionEnd", "session-end"), ("SessionStart", "session-start")];
+
+pub struct Settings {
+    path: std::path::PathBuf,
+    root: Map<String, Value>,
+    text: String,
+    encoding: Encoding,
+}
+
+fn is_ours(hook: &Value) -> bool {
+    let words = hook["command"].as_str().and_then(shlex::split).unwrap_or_default();
+    matches!(&words[..], [program, hook, event, ..] if program.contains("memdream") && hook == "hook" && EVENTS.iter().any(|(_, name)| name == event))
+}
+
+impl Settings {
+    pub fn read(path: &Path) -> Result<Self> {
+        // Dotfile managers make it a symlink, which must stay one.
+        let path = store::resolve(path)?;
+        let bytes = if path.exists() { fs::read(&path).map_err(failed("read", &path))? } else { Vec::new() };
+        let refusal = |problem: &str| {
+            format!("{} {problem}, so it was not changed\nRepair it and run the command again.", path.display())
+        };
+        let (text, encoding) = Encoding::read(&bytes).with_context(|| refusal("is not UTF-8 text"))?;
+        let root: Map<String, Value> = match text.trim() {
+            "" => Map::new(),
+            json => serde_json::from_str(json)
+                .map_err(|problem| anyhow::anyhow!(refusal(&format!("is not a valid JSON object ({problem})"))))?,
+        };
+        let is_sound = |hooks: &Value| {
+            hooks
+                .as_object()
+                .is_some_and(|hooks| EVENTS.iter().all(|(event, _)| hooks.get(*event).is_none_or(Value::is_array)))
+        };
+        anyhow::ensure!(
+            root.get("hooks").is_none_or(is_sound),
+            refusal("has `hooks` in a shape that Claude Code does not use")
+        );
+        Ok(Self { path, root, text, encoding })
+    }
+
+    /// The commands of memdream's hooks.
+    pub fn installed(&self) -> Vec<&str> {
+        let groups = EVENTS.iter().filter_map(|(event, _)| self.root.get("hooks")?.get(event)?.as_array()).flatten();
+        let hooks = groups.filter_map(|group| group["hooks"].as_array()).flatten();
+        hooks.filter(|hook| is_ours(hook)).filter_map(|hook| hook["command"].as_str()).collect()
+    }
+
+    /// Removes memdream's hooks, and each list or object that held nothing else.
+    pub fn uninstall(&mut self) {
+        let Some(events) =
+            self.root.get_mut("hooks").and_then(Value::as_object_mut).filter(|events| !events.is_empty())
+        else {
+            return;
+        };
+        let emptied = |list: Option<&mut Vec<Value>>, keep: &dyn Fn(&mut Value) -> bool| {
+            list.filter(|list| !list.is_empty()).is_some_and(|list| {
+                list.retain_mut(|item| keep(item));
+                list.is_empty()
+            })
+        };
+        let keeps_group =
+            |group: &mut Value| !emptied(group.get_mut("hooks").and_then(Value::as_array_mut), &|hook| !is_ours(hook));
+        events.retain(|_, groups| !emptied(groups.as_array_mut(), &keeps_group));
+        if events.is_empty() {
+            self.root.shift_remove("hooks");
+        }
+    }
+
+    /// Sets the command for one event, in place if there is one already.
+    pub fn install(&mut self, event: &str, command: &str) {
+        let groups = &mut self.root.entry("hooks").or_insert(json!({}))[event];
+        let mut all = groups.as_array().cloned().unwrap_or_default();
+        let hooks = all.iter_mut().filter_map(|group| group.get_mut("hooks")?.as_array_mut()).flatten();
+        match hooks.into_iter().find(|hook| is_ours(hook)) {
+            Some(hook) => hook["command"] = json!(command),
+            None => all.push(json!({"hooks": [{"type": "command", "command": command}]})),
+        }
+        *groups = Value::Array(all);
+    }
+
+    pub fn save(&self) -> Result<()> {
+        let indent = self
+            .text
+            .lines()
+            .map(|line| &line[..line.len() - line.trim_start_matches([' ', '\t']).len()])
+            .find(|indent| !indent.is_empty());
+        let mut json = Vec::new();
+        let formatter = serde_json::ser::PrettyFormatter::with_indent(indent.unwrap_or("  ").as_bytes());
+        self.root.serialize(&mut serde_json::Serializer::with_formatter(&mut json, formatter))?;
+        let end = if self.text.is_empty() || self.text.ends_with('\n') { "\n" } else { "" };
+        let permissions = fs::metadata(&self.path).map(|metadata| metadata.permissions());
+        store::write_private(&self.path, &self.encoding.write(&(String::from_utf8(json)? + end)))?;
+        permissions
+            .map_or(Ok(()), |permissions| fs::set_permissions(&self.path, permissions))
+            .map_err(failed("write", &self.path))
+    }
+}

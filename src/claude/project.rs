@@ -1,0 +1,91 @@
+//! The project that a memory folder is about: its checkouts, its files and its `CLAUDE.md`.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+#[derive(Clone)]
+pub struct Project {
+    /// The main checkout of the git repository, or the working folder outside git.
+    pub root: PathBuf,
+    /// The checkout that the work is in, which may be a worktree.
+    checkout: PathBuf,
+    working: PathBuf,
+    pub is_repository: bool,
+}
+
+/// The path that a file such as `.git` or `commondir` holds.
+fn pointed_at(file: &Path) -> Option<PathBuf> {
+    let text = fs::read_to_string(file).ok()?;
+    file.parent()?.join(text.trim().trim_start_matches("gitdir: ")).canonicalize().ok()
+}
+
+impl Project {
+    /// Git's files are read directly, so that this needs no `git` and runs nothing of the repository's.
+    pub fn at(working: &Path) -> Self {
+        let working = working.canonicalize().unwrap_or(working.to_owned());
+        let Some(checkout) = working.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned) else {
+            return Self { root: working.clone(), checkout: working.clone(), working, is_repository: false };
+        };
+        let common = pointed_at(&checkout.join(".git")).and_then(|own| pointed_at(&own.join("commondir")));
+        let root = common.map(|common| {
+            if common.ends_with(".git") { common.with_file_name("").components().collect() } else { common }
+        });
+        Self { root: root.unwrap_or(checkout.clone()), checkout, working, is_repository: true }
+    }
+
+    pub fn settings_folders(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.working, &self.checkout].into_iter()
+    }
+
+    pub fn checkouts(&self) -> Vec<PathBuf> {
+        let worktrees = super::children(&self.root.join(".git/worktrees")).into_iter().filter_map(|worktree| {
+            // A worktree that has been removed still has its transcripts.
+            let dot_git = fs::read_to_string(worktree.join("gitdir")).ok()?;
+            crate::store::resolve(worktree.join(dot_git.trim()).parent()?).ok()
+        });
+        [self.root.clone()].into_iter().chain(worktrees).collect()
+    }
+
+    /// Each file of instructions, with its text.
+    pub fn instructions(&self) -> Vec<(PathBuf, String)> {
+        let folders: BTreeSet<&PathBuf> = [&self.root, &self.checkout, &self.working].into();
+        let files = folders
+            .into_iter()
+            .flat_map(|folder| ["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md"].map(|name| folder.join(name)));
+        files
+            .filter(|file| file.is_file())
+            .filter_map(|file| Some((file.clone(), crate::store::read_optional(&file).ok()??)))
+            .collect()
+    }
+
+    /// Which of `paths` are gone. Notes give paths from any depth, so a path that ends some file's is not.
+    pub fn missing<'a>(&self, paths: BTreeSet<&'a str>) -> BTreeSet<&'a str> {
+        const MOST_FILES: usize = 200_000;
+        let is_ours = |path: &str| !Path::new(path).is_absolute() || Path::new(path).starts_with(&self.root);
+        let exists = |path: &str| {
+            [&self.checkout, &self.root, &self.working]
+                .iter()
+                .any(|folder| folder.join(path).symlink_metadata().is_ok())
+        };
+        let mut missing: BTreeSet<&str> = paths.into_iter().filter(|path| is_ours(path) && !exists(path)).collect();
+        // `origin/main` and `owner/repo` have no extension, and start with no folder of the project.
+        missing.retain(|path| {
+            Path::new(path).extension().is_some()
+                || path.split('/').next().is_some_and(|top| top.is_empty() || exists(top))
+        });
+        let is_source =
+            |name: &std::ffi::OsStr| !matches!(name.to_str(), Some(".git" | "node_modules" | "target" | ".venv"));
+        let files =
+            WalkDir::new(&self.checkout).min_depth(1).into_iter().filter_entry(|entry| is_source(entry.file_name()));
+        for file in files.flatten().take(if missing.is_empty() { 0 } else { MOST_FILES }) {
+            let path = file.path().to_string_lossy().replace('\\', "/");
+            for (at, _) in path.match_indices('/') {
+                missing.remove(&path[at + 1..]);
+            }
+        }
+        missing
+    }
+}

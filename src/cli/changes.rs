@@ -1,0 +1,111 @@
+//! Operations and conflicts, laid out for a terminal.
+
+use super::console::Style;
+use crate::report::words::{self, Mark};
+use crate::rewrite::{Change, Effect, Question, Quote, Status, Verdict};
+use crate::text::{clip, count};
+
+fn indented(text: &str, sign: &str, style: Style) -> String {
+    text.lines().map(|line| format!("    {}\n", style.of(format!("{sign} {line}")))).collect()
+}
+
+fn quote(label: &str, quote: &Quote) -> String {
+    format!("  {label} {}\n{}", quote.label(), indented(&quote.text, "│", Style::Dim))
+}
+
+pub fn heading(verdict: &Verdict) -> String {
+    let style = [Style::Green, Style::Blue, Style::Yellow, Style::Red][verdict.status as usize];
+    let status = style.of(format!("{:<8}", verdict.status.name()));
+    let mut text = format!("{:>3}. {status} {} {}\n", verdict.id, Style::Bold.of(&verdict.op), verdict.summary());
+    text.extend((!verdict.reason.is_empty()).then(|| format!("     {}\n", Style::Dim.of(clip(&verdict.reason, 200)))));
+    text.extend(
+        verdict.problem.iter().map(|problem| format!("     {}\n", style.of(format!("not applied: {problem}")))),
+    );
+    text
+}
+
+/// The heading, what is overruled, and counts of the rest.
+pub fn brief(verdict: &Verdict) -> String {
+    let mut text = heading(verdict);
+    let with = |effect: Effect| verdict.changes.iter().filter(move |change| change.effect == effect);
+    for change in with(Effect::Overruled).chain(with(Effect::Reworded).filter(|_| verdict.op == "fix")) {
+        text.extend(
+            change
+                .old
+                .iter()
+                .filter(|_| verdict.op != "delete")
+                .map(|old| format!("     {}\n", Style::Red.of(format!("- {}", clip(&old.text, 110))))),
+        );
+        text.extend(
+            change.new.iter().map(|new| format!("     {}\n", Style::Green.of(format!("+ {}", clip(new, 110))))),
+        );
+        text.extend(change.evidence.iter().map(|evidence| format!("       evidence: {}\n", evidence.label())));
+    }
+    let kinds = [
+        (Effect::Dropped, "dropped"),
+        (Effect::Reworded, "reworded"),
+        (Effect::Added, "added"),
+        (Effect::Moved, "moved"),
+        (Effect::PutBack, "put back"),
+    ];
+    let counts: Vec<String> = kinds
+        .iter()
+        .map(|(effect, what)| (with(*effect).count(), what))
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, what)| format!("{number} {what}"))
+        .collect();
+    if !counts.is_empty() && verdict.status != Status::Refused && verdict.op != "fix" {
+        text += &format!("     {}\n", Style::Dim.of(format!("passages: {}", counts.join(", "))));
+    }
+    text
+}
+
+fn change(change: &Change) -> String {
+    let place = change.old.as_ref().map_or(String::new(), |old| format!(": {}", old.label()));
+    let mut text = format!("  {}{place}\n", change.reason);
+    text += &match (&change.old, &change.new) {
+        (Some(old), Some(new)) => {
+            let parts = words::diff(&old.text, new);
+            let side = |skipped: Mark, sign: &str, style: Style| -> String {
+                let own = parts.iter().filter(|(mark, _)| *mark != skipped);
+                let marked: String =
+                    own.map(|(mark, text)| if *mark == Mark::Same { text.clone() } else { style.of(text) }).collect();
+                marked.trim_matches('\n').lines().map(|line| format!("    {sign} {line}\n")).collect()
+            };
+            side(Mark::Added, "-", Style::Red) + &side(Mark::Removed, "+", Style::Green)
+        }
+        (Some(old), None) if change.effect == Effect::PutBack => indented(&old.text, "│", Style::Dim),
+        (Some(old), None) => indented(&old.text, "-", Style::Red),
+        (None, Some(new)) => indented(new, "+", Style::Green),
+        (None, None) => String::new(),
+    };
+    text.extend(
+        change
+            .unmatched
+            .iter()
+            .map(|sentence| format!("    {} {sentence}\n", Style::Yellow.of("no close match left:"))),
+    );
+    text + &change.evidence.iter().map(|evidence| quote("evidence:", evidence)).collect::<String>()
+}
+
+/// Every change but the routine ones. What is overruled comes last, just above the question.
+pub fn whole(verdict: &Verdict) -> String {
+    let is_routine = |change: &&Change| {
+        verdict.status != Status::Safe && matches!(change.effect, Effect::Metadata | Effect::Relinked)
+    };
+    let (routine, mut shown): (Vec<&Change>, Vec<&Change>) = verdict.changes.iter().partition(is_routine);
+    shown.sort_by_key(|change| change.effect == Effect::Overruled);
+    let rest = (!routine.is_empty()).then(|| {
+        format!(
+            "  {}\n",
+            Style::Dim.of(format!("and {} to frontmatter, layout or links", count(routine.len(), "change")))
+        )
+    });
+    heading(verdict) + &shown.into_iter().map(change).chain(rest).collect::<String>()
+}
+
+pub fn conflict(conflict: &Question) -> String {
+    let names = ["first:", "second:"].into_iter().chain(std::iter::repeat("also:"));
+    let quotes: String = names.zip(&conflict.quotes).map(|(name, side)| quote(name, side)).collect();
+    format!("{} {}\n{quotes}", Style::Yellow.of(format!("Conflict {}:", conflict.id)), conflict.question)
+}

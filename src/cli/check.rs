@@ -1,0 +1,138 @@
+//! `memdream check`
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Found;
+use super::app::{App, FolderArg};
+use super::console::Style;
+use crate::check::{Finding, Health, Severity, check, outside};
+use crate::store::Folder;
+use crate::text::{count, grouped};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    folder: FolderArg,
+    /// One line for each memory folder on this machine
+    #[arg(long, conflicts_with = "dir")]
+    all: bool,
+    /// List every finding, not only the first few of each kind
+    #[arg(long, short)]
+    verbose: bool,
+}
+
+pub fn run(app: &App, args: &Args) -> Result<Found> {
+    if args.all {
+        return all(app);
+    }
+    let dir = app.folder(&args.folder)?;
+    let folder = Folder::read(&dir)?;
+    app.warn_if_interrupted(&folder.root);
+    let mut health = check(&folder.memory, app.limit);
+    if let Some(project) = app.project_of(&folder.root) {
+        let named = outside::named_paths(&folder.memory);
+        health.add(outside::stale_paths(
+            &named,
+            &project.missing(named.iter().map(|named| named.path.as_str()).collect()),
+        ));
+    }
+    app.console.result(&health, || text(&health, args.verbose))?;
+    Ok(health.count(Severity::Error) > 0)
+}
+
+fn meter(health: &Health) -> String {
+    let fullness = health.limit.fullness(health.index);
+    let filled = fullness.min(100).div_ceil(5);
+    let style = [Style::Green, Style::Yellow, Style::Red][usize::from(fullness > 90) + usize::from(fullness > 100)];
+    format!("[{}{}] {fullness:>3}%", style.of("█".repeat(filled)), "·".repeat(20 - filled))
+}
+
+fn totals(health: &Health) -> String {
+    format!(
+        "{}, {}, {} info",
+        count(health.count(Severity::Error), "error"),
+        count(health.count(Severity::Warning), "warning"),
+        health.count(Severity::Info)
+    )
+}
+
+fn group(findings: &[Finding], verbose: bool) -> String {
+    let first = &findings[0];
+    let most = if verbose {
+        usize::MAX
+    } else if first.rule == "index-cut" {
+        40
+    } else {
+        8
+    };
+    let label = [Style::Red.of("error"), Style::Yellow.of("warning"), Style::Blue.of("info")];
+    let has_one_fix = findings.iter().all(|finding| finding.fix == first.fix);
+    let fix = |finding: &Finding| format!("  {} {}\n", Style::Dim.of("fix:"), finding.fix);
+    let mut text = String::from("\n");
+    for finding in findings.iter().take(most) {
+        text += &format!(
+            "{}: {}[{}]: {}\n",
+            Style::Bold.of(format!("{}:{}", finding.file, finding.line)),
+            label[finding.severity as usize],
+            finding.rule,
+            finding.message
+        );
+        text.extend((!has_one_fix).then(|| fix(finding)));
+    }
+    text.extend(
+        (findings.len() > most).then(|| format!("  … and {} more; --verbose lists them\n", findings.len() - most)),
+    );
+    text.extend(has_one_fix.then(|| fix(first)));
+    text
+}
+
+fn text(health: &Health, verbose: bool) -> String {
+    let (index, limit) = (health.index, health.limit);
+    let size = format!(
+        "{} of {} lines, {} of {} units, {} bytes",
+        grouped(index.lines),
+        grouped(limit.lines),
+        grouped(index.units),
+        grouped(limit.units),
+        grouped(index.bytes)
+    );
+    let loads = format!(
+        "{} load, about {} tokens in every conversation",
+        count(index.loaded_lines, "line"),
+        grouped(health.tokens)
+    );
+    let groups: String =
+        health.findings.chunk_by(|a, b| a.rule == b.rule).map(|findings| group(findings, verbose)).collect();
+    format!(
+        "Index {}  {size}\n      {loads}\n{groups}\n{}: {}",
+        meter(health),
+        count(health.notes, "note"),
+        totals(health)
+    )
+}
+
+fn all(app: &App) -> Result<Found> {
+    let folders = app.claude.all_memory(&app.project()?);
+    let checked: Vec<(&Path, Result<Health>)> = folders
+        .iter()
+        .map(|dir| (dir.as_path(), Folder::read(dir).map(|folder| check(&folder.memory, app.limit))))
+        .collect();
+    let json = checked.iter().map(|(dir, health)| match health {
+        Ok(health) => json!({"path": dir.to_string_lossy(), "notes": health.notes, "index": health.index, "findings": health.findings}),
+        Err(error) => json!({"path": dir.to_string_lossy(), "error": error.to_string()}),
+    });
+    let line = |(dir, health): &(&Path, Result<Health>)| match health {
+        Ok(health) => {
+            format!("{} {:>11}  {:<32} {}\n", meter(health), count(health.notes, "note"), totals(health), dir.display())
+        }
+        Err(error) => format!("{} {}\n", Style::Red.of("error:"), error.to_string().lines().next().unwrap_or_default()),
+    };
+    let none = || format!("There is no memory folder under {}.", app.claude.config.display());
+    app.console.result(json!({"folders": json.collect::<Vec<_>>()}), || {
+        if checked.is_empty() { none() } else { checked.iter().map(line).collect() }
+    })?;
+    Ok(checked.iter().any(|(_, health)| health.as_ref().map_or(true, |health| health.count(Severity::Error) > 0)))
+}

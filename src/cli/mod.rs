@@ -1,0 +1,162 @@
+//! The command line. Each command has a file; `app`, `config`, `console`, `models` and `publish` serve them all.
+
+mod app;
+mod apply;
+mod auto;
+mod changes;
+mod check;
+mod config;
+mod console;
+mod eval;
+mod hook;
+mod log;
+mod models;
+mod planning;
+mod publish;
+mod review;
+mod rewrite;
+mod undo;
+mod verify;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::builder::RangedU64ValueParser;
+use clap::{Args, ColorChoice, CommandFactory, Parser, Subcommand, ValueEnum};
+
+use crate::interrupt;
+use app::App;
+
+/// Consolidates a Claude Code memory folder, and cannot silently lose anything.
+#[derive(Parser)]
+#[command(
+    version,
+    max_term_width = 110,
+    after_help = "\
+Examples:
+  memdream check                  how healthy is this project's memory?
+  memdream rewrite --dry-run      see what would change
+  memdream rewrite                write a tidy copy and a report
+  memdream apply OUT              install the copy; `memdream undo` takes it back
+
+Exit codes: 0 done or clean; 1 findings (check, verify); 2 failed or refused, and nothing was changed."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options for every command")]
+struct Global {
+    /// How to print the result
+    #[arg(long, global = true, value_enum, default_value = "text")]
+    format: Format,
+    /// Print no progress, notices or summary
+    #[arg(long, short, global = true)]
+    quiet: bool,
+    /// When to use colour; NO_COLOR turns `auto` off
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    color: ColorChoice,
+    /// Simulate a load limit of N index lines [default: 200]
+    #[arg(long, global = true, value_name = "N", value_parser = between(1, 1_000_000))]
+    limit_lines: Option<usize>,
+    /// Simulate a load limit of N UTF-16 units [default: 25000]
+    #[arg(long, global = true, value_name = "N", value_parser = between(1, 100_000_000))]
+    limit_size: Option<usize>,
+}
+
+fn between(least: u64, most: u64) -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(least..=most)
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Plan a tidier folder, guard the plan, and write a copy and a report
+    #[command(
+        after_help = "Examples:\n  memdream rewrite ./memory --out ./memory.dreamed\n  memdream rewrite --provider claude-code --dry-run"
+    )]
+    Rewrite(Box<rewrite::Args>),
+    /// Show what the index hides and what is broken, with no model
+    #[command(after_help = "Examples:\n  memdream check ./memory\n  memdream check --all")]
+    Check(check::Args),
+    /// Show what any rewrite lost, changed or invented
+    #[command(after_help = "Example:\n  memdream verify ./memory ./memory.dreamed")]
+    Verify(verify::Args),
+    /// Accept or reject operations, answer conflicts, and rebuild the copy with no model call
+    #[command(
+        after_help = "Examples:\n  memdream review ./memory.dreamed\n  memdream review ./memory.dreamed --accept 1,2 --reject 3 --answer 1=second"
+    )]
+    Review(review::Args),
+    /// Install a copy into the live folder, after a snapshot
+    #[command(after_help = "Example:\n  memdream apply ./memory.dreamed")]
+    Apply(apply::Args),
+    /// Take back the last apply
+    #[command(after_help = "Example:\n  memdream undo ./memory")]
+    Undo(app::FolderArg),
+    /// List what was applied and undone
+    #[command(after_help = "Example:\n  memdream log ./memory")]
+    Log(app::FolderArg),
+    /// Rewrite unattended, but only when there is reason to
+    #[command(after_help = "Example:\n  memdream auto ./memory --provider claude-code --apply")]
+    Auto(auto::Args),
+    /// Run `auto` after every Claude Code conversation
+    #[command(subcommand, after_help = "Example:\n  memdream hook install --provider claude-code")]
+    Hook(hook::Command),
+    /// Measure whether an agent still finds its answers, and at what token cost
+    #[command(after_help = "Example:\n  memdream eval ./memory ./memory.dreamed --limit-size 16000 --estimate")]
+    Eval(eval::Args),
+    /// Print shell completions
+    #[command(
+        after_help = "Example:\n  memdream completions bash > ~/.local/share/bash-completion/completions/memdream"
+    )]
+    Completions { shell: clap_complete::Shell },
+}
+
+/// Whether `check` or `verify` found something.
+type Found = bool;
+
+fn run(app: &App, command: Command) -> Result<Found> {
+    match command {
+        Command::Check(args) => return check::run(app, &args),
+        Command::Verify(args) => return verify::run(app, &args),
+        Command::Rewrite(args) => rewrite::run(app, &args),
+        Command::Review(args) => review::run(app, &args),
+        Command::Apply(args) => apply::run(app, &args),
+        Command::Undo(args) => undo::run(app, &args),
+        Command::Log(args) => log::run(app, &args),
+        Command::Auto(args) => auto::run(app, &args),
+        Command::Hook(command) => hook::run(app, &command),
+        Command::Eval(args) => eval::run(app, &args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "memdream", &mut script);
+            app.console.raw(&String::from_utf8_lossy(&script))
+        }
+    }
+    .map(|()| false)
+}
+
+pub fn main() -> ExitCode {
+    let Cli { command, global } = Cli::parse();
+    let app = App::new(&global);
+    match run(&app, command) {
+        Ok(found) => ExitCode::from(u8::from(found)),
+        Err(_) if interrupt::is_raised() => {
+            app.console.error(&anyhow::anyhow!("interrupted; nothing was changed"));
+            ExitCode::from(interrupt::EXIT_CODE)
+        }
+        Err(error) => {
+            app.console.error(&error);
+            ExitCode::from(2)
+        }
+    }
+}

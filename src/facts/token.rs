@@ -1,0 +1,163 @@
+//! Splits text into the words that facts are made of, and tells what a word is.
+
+use super::Kind;
+use crate::text::is_cjk;
+use crate::text::markdown::{self, list_marker};
+
+pub struct Token<'a> {
+    pub text: &'a str,
+    pub at: usize,
+    pub code: bool,
+}
+
+pub fn split(text: &str) -> Vec<Token<'_>> {
+    let code = markdown::code(text);
+    let mut tokens = Vec::new();
+    let mut line_start = 0;
+    for line in text.split_inclusive('\n') {
+        let end = line_start + line.len();
+        // List numbers and a fence's language are layout.
+        let content = line.trim_start_matches(['#', '>', ' ', '\t']);
+        let is_fence = content.starts_with("```") && !content.trim_start_matches('`').contains('`');
+        let mut at = if is_fence { end } else { end - content.len() + list_marker(content).unwrap_or(0) };
+        if content.starts_with(|c: char| c.is_ascii_digit()) && line[..line.len() - content.len()].ends_with('#') {
+            at = end - content.len() - 1;
+        }
+        while let Some(c) = text[at..end].chars().next() {
+            if c.is_ascii() && !is_inner(c) {
+                at += 1;
+                continue;
+            }
+            let in_code = markdown::code_at(&code, at).is_some();
+            let length = word_length(&text[at..end], in_code);
+            let raw = &text[at..at + length];
+            let word = trim(raw, in_code);
+            if word.contains(char::is_alphanumeric) {
+                let start = at + (word.as_ptr().addr() - raw.as_ptr().addr());
+                let assigned = text[..at].strip_suffix('=').is_some_and(|key| key.ends_with(char::is_alphanumeric));
+                tokens.push(Token { text: word, at: start, code: in_code || assigned });
+            }
+            at += length.max(c.len_utf8());
+        }
+        line_start = end;
+    }
+    tokens
+}
+
+fn is_inner(c: char) -> bool {
+    c.is_alphanumeric() || matches!(c, '_' | '-' | '.' | '/' | ':' | '~' | '@' | '#' | '$' | '+' | '%' | '\\')
+}
+
+fn word_length(rest: &str, code: bool) -> usize {
+    let url = rest.starts_with("http://") || rest.starts_with("https://");
+    let bytes = rest.as_bytes();
+    let digit = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_digit);
+    // In code, CJK letters belong to a name, except as the unit of a number.
+    let takes_cjk = code && !digit(0);
+    let belongs = |at: usize, c: char| match c {
+        _ if is_cjk(c) => takes_cjk,
+        '?' | '=' | '&' | ',' | ';' | '!' if url => true,
+        ',' => at > 0 && digit(0) && digit(at - 1) && digit(at + 1) && !code,
+        _ => is_inner(c),
+    };
+    rest.char_indices().find(|(at, c)| !belongs(*at, *c)).map_or(rest.len(), |(at, _)| at)
+}
+
+fn trim(raw: &str, code: bool) -> &str {
+    let mut word = raw.trim_end_matches(['.', ':', '-', ',', ';', '!', '?', '\\', '~']);
+    word = word.trim_start_matches([':', '\\']).trim_start_matches("...").trim_start_matches("~~");
+    if !code && word.starts_with('_') != word.trim_matches('_').contains('_') {
+        word = word.trim_matches('_');
+    }
+    match word.strip_prefix(['~', '+']) {
+        Some(number) if number.starts_with(|c: char| c.is_ascii_digit() || c == '$') => number,
+        _ => word,
+    }
+}
+
+impl Token<'_> {
+    pub fn end(&self) -> usize {
+        self.at + self.text.len()
+    }
+
+    /// Without the marks that change no meaning: `./`, a closing `/`, the `v` of a version, the `#` of a number.
+    pub fn bare(&self) -> &str {
+        let word = self.text.trim_start_matches("./").trim_end_matches('/').trim_matches('_');
+        let digits = |rest: &&str| rest.starts_with(|c: char| c.is_ascii_digit());
+        word.strip_prefix(['v', 'V', '#']).filter(digits).unwrap_or(word)
+    }
+
+    /// The word, and each shorter fact that it spells out whole: a path's file name, a hash's short form.
+    pub fn spellings(&self, mut each: impl FnMut(&str)) {
+        const LONGEST_SPLIT: usize = 256;
+        let word = self.bare();
+        each(word);
+        if word.len() > LONGEST_SPLIT || word.bytes().all(|byte| byte.is_ascii_lowercase()) {
+            return;
+        }
+        if is_hash(word) {
+            (7..word.len()).for_each(|length| each(&word[..length]));
+        }
+        let is_number = word.starts_with(|c: char| c.is_ascii_digit()) && !word.contains(char::is_alphabetic);
+        let is_cut = |c: char| matches!(c, '/' | ':' | '@' | '#' | '?' | '+' | '\\' | '$') || (c == '.' && !is_number);
+        let cuts: Vec<usize> = word.match_indices(is_cut).map(|(at, _)| at).take(12).collect();
+        let starts = [0].into_iter().chain(cuts.iter().flat_map(|cut| [*cut, cut + 1]));
+        for start in starts {
+            for end in cuts.iter().copied().chain([word.len()]).filter(|end| *end > start) {
+                let splits_digits = |at: usize| {
+                    at > 0 && word[at..].starts_with('.') && word.as_bytes().get(at + 1).is_some_and(u8::is_ascii_digit)
+                };
+                if !splits_digits(end) && !(start > 0 && word.is_char_boundary(start - 1) && splits_digits(start - 1)) {
+                    each(&word[start..end]);
+                }
+            }
+        }
+        // "`gate`-scoped" and "gate-scoped" both hold `gate`.
+        if !self.code && self.kind().is_none() {
+            word.split('-').for_each(each);
+        }
+    }
+
+    pub fn kind(&self) -> Option<Kind> {
+        let word = self.text;
+        let has = |test: fn(&u8) -> bool| word.as_bytes().iter().any(test);
+        let (digits, letters) = (has(u8::is_ascii_digit), has(u8::is_ascii_alphabetic));
+        let dotted = word.split('.').skip(1).any(|part| part.starts_with(|c: char| c.is_ascii_alphabetic()))
+            && word.split('.').any(|part| part.len() > 1);
+        let camel = word.as_bytes().windows(2).any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase());
+        let flag = word.strip_prefix("--").or(word.strip_prefix('-').filter(|name| self.code || name.len() <= 2));
+        Some(if word.contains("://") {
+            Kind::Url
+        } else if flag.is_some_and(|name| name.starts_with(|c: char| c.is_ascii_alphabetic())) {
+            Kind::Flag
+        } else if is_hash(word) {
+            Kind::Hash
+        } else if digits && self.bare().bytes().all(|b| b.is_ascii_digit() || b == b'.') && !word.starts_with('#') {
+            Kind::Version
+        } else if word.contains(['/', '\\'])
+            && (self.code || dotted || word.starts_with(['/', '~', '.']) || word.ends_with('/') || word.contains('_'))
+        {
+            Kind::Path
+        } else if dotted
+            || camel
+            || word.contains('_')
+            || word.contains("::")
+            || (digits && (letters || word.contains(['#', ':'])))
+            || (letters && word.starts_with(['$', '@']))
+            || (self.code && word.contains('-'))
+        {
+            Kind::Identifier
+        } else if self.code || digits {
+            Kind::Code
+        } else {
+            return None;
+        })
+    }
+}
+
+pub fn is_hash(word: &str) -> bool {
+    (7..=64).contains(&word.len())
+        && word.bytes().all(|byte| byte.is_ascii_hexdigit())
+        && word.bytes().any(|byte| byte.is_ascii_digit())
+        && word.bytes().any(|byte| byte.is_ascii_alphabetic())
+}

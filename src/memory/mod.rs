@@ -1,0 +1,207 @@
+//! A memory folder as a value: notes, the index, and the names of everything else in it.
+
+mod encoding;
+pub mod frontmatter;
+pub mod index;
+pub mod limit;
+pub mod link;
+mod note;
+pub mod path;
+pub mod protection;
+mod resolve;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+pub use encoding::{Encoding, decode};
+use limit::Limit;
+use link::{Kind, Link};
+pub use note::{Lines, Note, TYPES};
+use resolve::Resolver;
+pub use resolve::{Target, loose_key};
+
+pub const INDEX: &str = "MEMORY.md";
+
+/// Why something in the folder is carried over as it is, and never sent to a model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Carried {
+    Folder,
+    NotANote,
+    Symlink,
+    TooLarge,
+    NotText,
+    OddName,
+    Special,
+}
+
+impl Carried {
+    /// Worded for the things that a user would expect to be read.
+    pub fn notice(self) -> Option<&'static str> {
+        match self {
+            Self::Folder | Self::NotANote => None,
+            Self::Symlink => Some("is a symlink, so it is carried over unread"),
+            Self::TooLarge => Some("is over 8 MiB, so it is carried over unread; split it to have it read"),
+            Self::NotText => {
+                Some("is not UTF-8 or UTF-16 text, so it is carried over unread; save it as UTF-8 to have it read")
+            }
+            Self::OddName => {
+                Some("has a name that is not plain UTF-8, so it is carried over unread; rename it to have it read")
+            }
+            Self::Special => Some("is a pipe, socket or device, so it is neither read nor copied"),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Memory {
+    /// By path as spelled on disk. The index is not one of them.
+    pub notes: BTreeMap<String, Arc<Note>>,
+    pub index: Option<Arc<Note>>,
+    pub carried: BTreeMap<String, Carried>,
+    /// The lines with links of each carried `.md` file, since those links must not break either.
+    pub unread: Vec<Arc<Note>>,
+    resolver: OnceLock<Resolver>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Stats {
+    pub notes: usize,
+    pub bytes: usize,
+    pub index: limit::Size,
+    pub listed_directly: usize,
+    pub behind_a_hop: usize,
+    pub unreachable: usize,
+    pub dangling_links: usize,
+}
+
+impl Memory {
+    /// The index is the top-level `MEMORY.md`, in another letter case if need be.
+    pub fn new(notes: impl IntoIterator<Item = Arc<Note>>, carried: BTreeMap<String, Carried>) -> Self {
+        let mut notes: BTreeMap<String, Arc<Note>> = notes.into_iter().map(|note| (note.path.clone(), note)).collect();
+        let name = notes.keys().find(|path| path.eq_ignore_ascii_case(INDEX)).cloned();
+        let index = notes.remove(INDEX).or_else(|| notes.remove(&name?));
+        Self { notes, index, carried, ..Self::default() }
+    }
+
+    /// The same folder with other notes and another index.
+    pub fn with_files(&self, files: impl IntoIterator<Item = Arc<Note>>) -> Self {
+        Self { unread: self.unread.clone(), ..Self::new(files, self.carried.clone()) }
+    }
+
+    /// The notes and the index.
+    pub fn files(&self) -> impl Iterator<Item = &Arc<Note>> {
+        self.notes.values().chain(&self.index)
+    }
+
+    pub fn file(&self, path: &str) -> Option<&Arc<Note>> {
+        self.notes.get(path).or(self.index.as_ref().filter(|index| index.path == path))
+    }
+
+    /// The note or index that a plan or a user names, in any Unicode form.
+    pub fn find(&self, path: &str) -> Option<&Arc<Note>> {
+        let path = path.trim().trim_start_matches("./");
+        self.file(path).or_else(|| self.file(self.resolver().on_disk(path)?))
+    }
+
+    fn resolver(&self) -> &Resolver {
+        self.resolver.get_or_init(|| Resolver::new(self))
+    }
+
+    /// Where `link`, standing in the file `from`, leads.
+    pub fn resolve(&self, from: &str, link: &Link) -> Target<'_> {
+        self.resolver().resolve(from, link)
+    }
+
+    /// How to write the target of `link`, standing in `from`, so that it leads exactly to `to` and keeps its style.
+    pub fn spell(&self, from: &str, link: &Link, to: &str) -> String {
+        let relative = path::relative(from, to);
+        let by_name =
+            self.file(to).and_then(|note| note.name()).filter(|name| !name.contains([' ', '|', '#', '[', ']']));
+        let (bare, stem) = (path::without_extension(&relative), path::stem(to));
+        let choices: Vec<String> = match link.kind {
+            Kind::Markdown => return link::destination(&relative),
+            Kind::Mention => match link.target.rsplit_once("memory/") {
+                Some((head, _)) => vec![format!("{head}memory/{to}")],
+                None => vec![relative.clone()],
+            },
+            _ if path::is_markdown(&link.target) => vec![format!("{stem}.md")],
+            // Names are mostly written with dashes, and file names with underscores.
+            _ if link.target.contains('_') => {
+                [Some(stem), by_name, Some(bare)].into_iter().flatten().map(Into::into).collect()
+            }
+            _ => [by_name, Some(stem), Some(bare)].into_iter().flatten().map(Into::into).collect(),
+        };
+        let leads = |choice: &String| self.resolve(from, &Link::new(link.kind, choice, 0..0)) == Target::Exact(to);
+        choices.into_iter().find(leads).unwrap_or(relative)
+    }
+
+    /// `text` with every link to a note blanked out, so that what is left can be searched for facts.
+    pub fn prose(&self, from: &str, text: &str) -> String {
+        let mut prose = text.to_owned();
+        for link in link::scan(text) {
+            if self.resolve(from, &link).is_note_link(&link) {
+                for range in link.markup() {
+                    prose.replace_range(range.clone(), &" ".repeat(range.len()));
+                }
+            }
+        }
+        prose
+    }
+
+    /// For each note that a chain of links from `starts` reaches, how many notes lie between.
+    pub fn reach<'a>(&'a self, starts: impl IntoIterator<Item = &'a str>) -> BTreeMap<&'a str, usize> {
+        let mut hops = BTreeMap::new();
+        let mut level: BTreeSet<&str> = starts.into_iter().collect();
+        for hop in 0.. {
+            let fresh = level.iter().filter_map(|path| self.notes.get(*path));
+            let fresh: Vec<&Arc<Note>> = fresh.filter(|note| !hops.contains_key(note.path.as_str())).collect();
+            if fresh.is_empty() {
+                break;
+            }
+            hops.extend(fresh.iter().map(|note| (note.path.as_str(), hop)));
+            let links = fresh.iter().flat_map(|note| note.links().iter().map(|link| self.resolve(&note.path, link)));
+            level = links.filter_map(|target| target.path()).collect();
+        }
+        hops
+    }
+
+    /// [`Self::reach`] from the part of the index that loads.
+    pub fn reachable(&self, limit: Limit) -> BTreeMap<&str, usize> {
+        let Some(index) = &self.index else { return BTreeMap::new() };
+        let loaded = limit.load(&index.decoded()).shown;
+        let links = index.links().iter().filter(|link| loaded.binary_search(&link.line).is_ok());
+        self.reach(links.filter_map(|link| self.resolve(&index.path, link).path()))
+    }
+
+    /// Reads every note's links on all cores, ahead of work that needs them all.
+    pub fn scan_links(&self) {
+        self.notes.par_iter().for_each(|(_, note)| {
+            note.links();
+        });
+    }
+
+    pub fn stats(&self, limit: Limit) -> Stats {
+        self.scan_links();
+        let reachable = self.reachable(limit);
+        let listed_directly = reachable.values().filter(|hops| **hops == 0).count();
+        let targets = self.files().flat_map(|note| note.links().iter().map(|link| self.resolve(&note.path, link)));
+        Stats {
+            notes: self.notes.len(),
+            bytes: self.files().map(|note| note.bytes().len()).sum(),
+            index: self.index.as_ref().map(|index| limit.load(&index.decoded()).size).unwrap_or_default(),
+            listed_directly,
+            behind_a_hop: reachable.len() - listed_directly,
+            unreachable: self.notes.len() - reachable.len(),
+            dangling_links: targets.filter(|target| *target == Target::Missing).count(),
+        }
+    }
+
+    #[cfg(test)]
+    pub fn of(files: &[(&str, &str)]) -> Self {
+        let notes = files.iter().map(|(path, text)| Arc::new(Note::new(path, text.to_string(), Encoding::default())));
+        Self::new(notes, BTreeMap::new())
+    }
+}

@@ -1,0 +1,208 @@
+//! One Markdown file.
+
+use std::ops::{Range, RangeInclusive};
+use std::sync::OnceLock;
+
+use super::frontmatter::Frontmatter;
+use super::link::{self, Link};
+use super::{Encoding, INDEX, decode, path};
+use crate::text::{self, markdown};
+
+/// Counted from 1, frontmatter included.
+pub type Lines = RangeInclusive<usize>;
+
+pub struct Note {
+    pub path: String,
+    /// With LF line ends and no BOM.
+    pub text: String,
+    pub encoding: Encoding,
+    pub front: Frontmatter,
+    /// The file's bytes, where they are not those of `text`.
+    saved: Option<Vec<u8>>,
+    line_starts: Vec<usize>,
+    blocks: OnceLock<Vec<Lines>>,
+    links: OnceLock<Vec<Link>>,
+}
+
+impl Note {
+    pub fn new(path: &str, text: String, encoding: Encoding) -> Self {
+        let saved = (!encoding.is_plain()).then(|| encoding.write(&text));
+        let mut line_starts = vec![0];
+        line_starts.extend(text.split_inclusive('\n').scan(0, |at, line| {
+            *at += line.len();
+            Some(*at)
+        }));
+        let front = Frontmatter::parse(&text);
+        Self {
+            path: path.to_owned(),
+            text,
+            encoding,
+            front,
+            saved,
+            line_starts,
+            blocks: OnceLock::new(),
+            links: OnceLock::new(),
+        }
+    }
+
+    /// `None` if the bytes are not text.
+    pub fn read(path: &str, bytes: Vec<u8>) -> Option<Self> {
+        let (text, encoding) = Encoding::read(&bytes)?;
+        let saved = (bytes != text.as_bytes()).then_some(bytes);
+        Some(Self { saved, ..Self::new(path, text, encoding) })
+    }
+
+    pub fn with_text(&self, text: String) -> Self {
+        Self::new(&self.path, text, self.encoding.clone())
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        self.saved.as_deref().unwrap_or(self.text.as_bytes())
+    }
+
+    pub fn digest(&self) -> String {
+        text::digest(self.bytes())
+    }
+
+    /// The text with its own line ends.
+    pub fn decoded(&self) -> String {
+        decode(self.bytes()).unwrap_or_default()
+    }
+
+    pub fn line_count(&self) -> usize {
+        self.line_starts.len() - 1
+    }
+
+    pub fn line_at(&self, offset: usize) -> usize {
+        self.line_starts.partition_point(|start| *start <= offset)
+    }
+
+    fn offsets(&self, lines: &Lines) -> Range<usize> {
+        let offset = |line: usize| self.line_starts[line.min(self.line_count())];
+        let start = offset(lines.start().saturating_sub(1));
+        start..offset(*lines.end()).max(start)
+    }
+
+    /// Without the last line end.
+    pub fn lines(&self, lines: &Lines) -> &str {
+        let text = &self.text[self.offsets(lines)];
+        text.strip_suffix('\n').unwrap_or(text)
+    }
+
+    pub fn line(&self, line: usize) -> &str {
+        self.lines(&(line..=line))
+    }
+
+    pub fn body_lines(&self) -> Lines {
+        self.front.lines + 1..=self.line_count()
+    }
+
+    pub fn body(&self) -> &str {
+        &self.text[self.offsets(&self.body_lines())]
+    }
+
+    /// The body as two word-for-word copies would both have it.
+    pub fn wording(&self) -> String {
+        let lines: Vec<&str> = self.body().trim().lines().map(str::trim_end).collect();
+        text::nfc(&lines.join("\n")).into_owned()
+    }
+
+    /// The smallest parts of the body that can be moved without breaking its Markdown. Every non-blank line is in one.
+    pub fn blocks(&self) -> &[Lines] {
+        self.blocks.get_or_init(|| {
+            let body_start = self.text.len() - self.body().len();
+            let starts = markdown::block_starts(self.body()).0.into_iter().map(|at| self.line_at(body_start + at));
+            let mut starts: Vec<usize> =
+                [self.front.lines + 1].into_iter().chain(starts).chain([self.line_count() + 1]).collect();
+            starts.sort_unstable();
+            let filled = |line: &usize| !self.line(*line).trim().is_empty();
+            let block = |pair: &[usize]| Some((pair[0]..pair[1]).find(filled)?..=(pair[0]..pair[1]).rfind(filled)?);
+            starts.windows(2).filter_map(block).collect()
+        })
+    }
+
+    /// Which of [`Self::blocks`] overlap `lines`.
+    pub fn blocks_in(&self, lines: &Lines) -> Range<usize> {
+        let blocks = self.blocks();
+        let first = blocks.partition_point(|block| block.end() < lines.start());
+        first..blocks.partition_point(|block| block.start() <= lines.end()).max(first)
+    }
+
+    pub fn links(&self) -> &[Link] {
+        self.links.get_or_init(|| {
+            let mut links = link::in_frontmatter(&self.text, &self.front);
+            let body = self.offsets(&self.body_lines());
+            if self.path.eq_ignore_ascii_case(INDEX) {
+                // Line by line, so that one unclosed backtick hides nothing after it.
+                for line in self.body_lines() {
+                    let start = self.line_starts[line - 1];
+                    links.extend(link::scan(self.line(line)).into_iter().map(|link| link.shifted(start)));
+                }
+            } else {
+                links.extend(link::scan(self.body()).into_iter().map(|link| link.shifted(body.start)));
+            }
+            links.iter_mut().for_each(|link| link.line = self.line_at(link.range.start));
+            links
+        })
+    }
+
+    pub fn stem(&self) -> &str {
+        path::stem(&self.path)
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        self.front.get("name")
+    }
+
+    pub fn description(&self) -> &str {
+        self.front.get("description").unwrap_or("")
+    }
+
+    /// From the frontmatter, else from a prefix such as `feedback_`.
+    pub fn kind(&self) -> Option<&str> {
+        let prefix = self.stem().split_once(['_', '-']).map(|(prefix, _)| prefix);
+        self.front.get("type").or(prefix.filter(|prefix| TYPES.contains(prefix)))
+    }
+
+    /// Whether it records what the user is or said, which nothing else can bring back.
+    pub fn is_personal(&self) -> bool {
+        self.kind().is_some_and(|kind| kind.eq_ignore_ascii_case("user") || kind.eq_ignore_ascii_case("feedback"))
+    }
+
+    /// The heading that the body opens with.
+    pub fn heading(&self) -> Option<&str> {
+        markdown::heading(self.body().trim_start().lines().next()?).map(|(_, text)| text)
+    }
+
+    pub fn title(&self) -> String {
+        let name = self.name().unwrap_or(self.stem());
+        let top = self.heading().filter(|_| self.body().trim_start().starts_with("# "));
+        if let Some(title) = top.or(name.contains(' ').then_some(name)) {
+            return text::squash(title);
+        }
+        let rest =
+            name.split_once(['_', '-']).filter(|(prefix, _)| TYPES.contains(prefix)).map_or(name, |(_, rest)| rest);
+        let mut chars = rest.chars().map(|c| if matches!(c, '_' | '-') { ' ' } else { c });
+        chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
+    }
+
+    /// When the note last said it was written, as `YYYY-MM-DD`.
+    pub fn modified(&self) -> Option<&str> {
+        self.front.get("modified").and_then(|stamp| stamp.get(..10))
+    }
+}
+
+/// The types that Claude Code itself uses, which file names often start with.
+pub const TYPES: [&str; 4] = ["user", "feedback", "project", "reference"];
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn blocks_are_paragraphs_items_and_whole_fences() {
+        let text = "---\nname: a\n---\n\n# H\none\ntwo\n\n- x\n  - y\n- z\n\n```\na\n\nb\n```\n\n---\nk: v\n---\n";
+        let note = Note::new("a.md", text.into(), Encoding::default());
+        assert_eq!(note.blocks(), [5..=5, 6..=7, 9..=10, 11..=11, 13..=17, 19..=19, 20..=21]);
+    }
+}

@@ -1,0 +1,56 @@
+//! Paths inside a folder: relative, with `/`.
+
+pub fn parent(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(parent, _)| parent)
+}
+
+pub fn is_markdown(path: &str) -> bool {
+    without_extension(path).len() != path.len()
+}
+
+pub fn without_extension(path: &str) -> &str {
+    path.rsplit_once('.').filter(|(_, extension)| extension.eq_ignore_ascii_case("md")).map_or(path, |(rest, _)| rest)
+}
+
+pub fn stem(path: &str) -> &str {
+    without_extension(path.rsplit_once('/').map_or(path, |(_, name)| name))
+}
+
+/// `target` as written in the file `from`, seen from the top. It starts with `../` if it leaves the folder.
+pub fn join(from: &str, target: &str) -> String {
+    let mut parts: Vec<&str> = Vec::new();
+    for part in parent(from).split('/').chain(target.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
+}
+
+/// How the file `from` writes a link to `to`.
+pub fn relative(from: &str, to: &str) -> String {
+    let here: Vec<&str> = parent(from).split('/').filter(|part| !part.is_empty()).collect();
+    let there: Vec<&str> = to.split('/').collect();
+    let shared = here.iter().zip(&there[..there.len() - 1]).take_while(|(a, b)| a == b).count();
+    "../".repeat(here.len() - shared) + &there[shared..].join("/")
+}
+
+/// Whether a new note may have this path on every system.
+pub fn is_plain(path: &str) -> bool {
+    let is_device = |part: &str| {
+        let name = part.split('.').next().unwrap_or(part).to_ascii_lowercase();
+        let port = name.len() == 4 && name.ends_with(|c: char| c.is_ascii_digit());
+        matches!(name.as_str(), "con" | "prn" | "aux" | "nul")
+            || (port && (name.starts_with("com") || name.starts_with("lpt")))
+    };
+    let plain_part = |part: &str| {
+        (1..=200).contains(&part.len())
+            && !part.starts_with(['.', ' ', '~', '-'])
+            && !part.ends_with(['.', ' '])
+            && !part.contains(|c: char| c.is_control() || "\\:*?\"<>|[]#`%".contains(c))
+            && !is_device(part)
+    };
+    path.ends_with(".md") && path.split('/').count() <= 8 && path.split('/').all(plain_part)
+}

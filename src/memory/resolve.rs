@@ -1,0 +1,182 @@
+//! Where a link leads: exactly first, then loosely, and never by a guess between two notes.
+
+use rustc_hash::FxHashMap;
+
+use super::frontmatter::MERGED_FROM;
+use super::link::{Kind, Link};
+use super::note::TYPES;
+use super::{Memory, path};
+use crate::text::{fold, nfc};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Target<'a> {
+    Exact(&'a str),
+    /// It matches one note only after ignoring case, `-`/`_`, the type prefix or the folder, or by a merged-away name.
+    Loose(&'a str),
+    Ambiguous(&'a [String]),
+    Missing,
+    /// Not a link to a note at all: it leaves the folder, or only looked like a link.
+    Elsewhere,
+}
+
+impl<'a> Target<'a> {
+    pub fn path(&self) -> Option<&'a str> {
+        match self {
+            Self::Exact(path) | Self::Loose(path) => Some(path),
+            _ => None,
+        }
+    }
+
+    /// Whether the link is a way to name a note, and so not an exact fact. A mention's folders outside are one.
+    pub fn is_note_link(&self, link: &Link) -> bool {
+        match self {
+            Self::Elsewhere => false,
+            Self::Exact(path) => link.kind == Kind::Wiki || path::is_markdown(path),
+            _ => true,
+        }
+    }
+}
+
+type Table = FxHashMap<String, Vec<String>>;
+
+#[derive(Default)]
+pub struct Resolver {
+    paths: FxHashMap<String, String>,
+    names: Table,
+    stems: Table,
+    /// Tried in order: spelling ignored, the type prefix ignored too, names that were merged away.
+    loose: [Table; 3],
+}
+
+fn spelling_key(name: &str) -> String {
+    fold(path::stem(name.trim())).replace(['_', ' '], "-")
+}
+
+/// Equal for any two names that a loose link could confuse.
+pub fn loose_key(name: &str) -> String {
+    let key = spelling_key(name);
+    key.split_once('-').filter(|(prefix, _)| TYPES.contains(prefix)).map_or(key.clone(), |(_, rest)| rest.to_owned())
+}
+
+impl Resolver {
+    pub fn new(memory: &Memory) -> Self {
+        let mut resolver = Self::default();
+        let add = |table: &mut Table, key: String, path: &str| {
+            let paths = table.entry(key).or_default();
+            if paths.last().is_none_or(|last| last != path) {
+                paths.push(path.to_owned());
+            }
+        };
+        let carried = memory.carried.keys().map(|path| (path, None));
+        for (path, note) in memory.files().map(|note| (&note.path, Some(note))).chain(carried) {
+            resolver.paths.insert(nfc(path).into_owned(), path.clone());
+            resolver.paths.insert(path.clone(), path.clone());
+            if !path::is_markdown(path) {
+                continue;
+            }
+            let name = note.and_then(|note| note.name());
+            add(&mut resolver.stems, nfc(path::stem(path)).into_owned(), path);
+            name.into_iter().for_each(|name| add(&mut resolver.names, nfc(name).into_owned(), path));
+            for name in [path.as_str()].into_iter().chain(name) {
+                add(&mut resolver.loose[0], spelling_key(name), path);
+                add(&mut resolver.loose[1], loose_key(name), path);
+            }
+            for old in note.and_then(|note| note.front.field(MERGED_FROM)?.items()).unwrap_or_default() {
+                add(&mut resolver.loose[2], loose_key(&old), path);
+            }
+        }
+        resolver
+    }
+
+    pub fn on_disk(&self, path: &str) -> Option<&str> {
+        self.paths.get(path).or_else(|| self.paths.get(nfc(path).as_ref())).map(String::as_str)
+    }
+
+    pub fn resolve(&self, from: &str, link: &Link) -> Target<'_> {
+        let written = link.target.as_str();
+        let found = match link.kind {
+            Kind::Wiki | Kind::Value => self.by_name(from, written),
+            Kind::Markdown | Kind::Mention => self.by_path(from, link),
+        };
+        match found {
+            Some(found) => found,
+            None if link.tentative => Target::Elsewhere,
+            None => self.loosely(written),
+        }
+    }
+
+    fn by_name(&self, from: &str, written: &str) -> Option<Target<'_>> {
+        let name = nfc(written);
+        let stem = path::without_extension(&name);
+        let file = format!("{stem}.md");
+        let beside = self.on_disk(&path::join(from, &file)).or_else(|| self.on_disk(&file));
+        let stems = self.stems.get(stem);
+        let named =
+            self.names.get(name.as_ref()).or(self.names.get(stem).filter(|_| beside.is_none() && stems.is_none()));
+        Some(match (named.map(Vec::as_slice), beside, stems.map(Vec::as_slice)) {
+            (Some([only]), ..) | (None, None, Some([only])) => Target::Exact(only),
+            (_, Some(path), _) => Target::Exact(path),
+            (Some(several), ..) | (.., Some(several)) => Target::Ambiguous(several),
+            _ => return self.on_disk(&path::join(from, &name)).filter(|_| name.contains('.')).map(Target::Exact),
+        })
+    }
+
+    fn by_path(&self, from: &str, link: &Link) -> Option<Target<'_>> {
+        let written = link.target.as_str();
+        let absolute = written.starts_with(['/', '~']);
+        let joined = path::join(from, written);
+        if let Some(path) = self.on_disk(&joined).filter(|_| !absolute) {
+            return Some(Target::Exact(path));
+        }
+        // `~/.claude/projects/x/memory/note.md`
+        let tail = written.rsplit_once("memory/").filter(|(head, _)| head.is_empty() || head.ends_with('/'));
+        if let Some(path) = tail.and_then(|(_, tail)| self.on_disk(tail)) {
+            return Some(Target::Exact(path));
+        }
+        if absolute || joined.starts_with("../") || !path::is_markdown(written) {
+            return Some(Target::Elsewhere);
+        }
+        let from_top = self.on_disk(&path::join("", written));
+        if link.kind == Kind::Markdown {
+            // `docs/setup.md` is the project's own file unless the folder has a `docs`.
+            let foreign =
+                joined.contains('/') && written.contains('/') && self.on_disk(path::parent(&joined)).is_none();
+            return from_top.map(Target::Loose).or(foreign.then_some(Target::Elsewhere));
+        }
+        let anywhere = self.stems.get(nfc(path::without_extension(written)).as_ref()).filter(|paths| paths.len() == 1);
+        from_top.or(anywhere.map(|paths| paths[0].as_str())).map(Target::Exact)
+    }
+
+    fn loosely(&self, written: &str) -> Target<'_> {
+        let keys = [spelling_key(written), loose_key(written), loose_key(written)];
+        match self.loose.iter().zip(&keys).find_map(|(table, key)| table.get(key)).map(Vec::as_slice) {
+            Some([only]) => Target::Loose(only),
+            Some(several) => Target::Ambiguous(several),
+            None => Target::Missing,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::memory::link;
+
+    #[test]
+    fn links_resolve_exactly_then_loosely_and_never_by_a_guess() {
+        let memory = Memory::of(&[
+            ("feedback_deploy.md", "---\nname: deploy-rules\n---\n"),
+            ("sub/db_notes.md", ""),
+            ("user_x.md", ""),
+            ("project_x.md", ""),
+        ]);
+        let resolve = |text: &str| memory.resolve("sub/db_notes.md", &link::scan(text)[0]);
+        assert_eq!(resolve("[[deploy-rules]]"), Target::Exact("feedback_deploy.md"));
+        assert_eq!(resolve("[d](../feedback_deploy.md)"), Target::Exact("feedback_deploy.md"));
+        assert_eq!(resolve("[[Deploy]]"), Target::Loose("feedback_deploy.md"));
+        assert_eq!(resolve("[[db-notes]]"), Target::Loose("sub/db_notes.md"));
+        assert!(matches!(resolve("[[x]]"), Target::Ambiguous(_)));
+        assert_eq!(resolve("[[later]]"), Target::Missing);
+        assert_eq!(resolve("CLAUDE.md"), Target::Elsewhere);
+    }
+}

@@ -1,0 +1,139 @@
+//! The one interface that every provider has.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use futures_util::future::LocalBoxFuture;
+use serde::{Deserialize, Serialize};
+
+use super::cost::{Price, Tokens};
+use super::{Request, anthropic, claude_code, ollama, openai};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    Anthropic,
+    ClaudeCode,
+    Openai,
+    Ollama,
+    Offline,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        ["anthropic", "claude-code", "openai", "ollama", "offline"][self as usize]
+    }
+}
+
+/// It has no `Debug`, so that the key cannot be printed by accident.
+#[derive(Clone)]
+pub struct Settings {
+    pub kind: Kind,
+    pub model: Option<String>,
+    pub base_url: Option<String>,
+    pub key: Option<Key>,
+    pub effort: Option<String>,
+    /// Overrides what the provider says.
+    pub context: Option<usize>,
+    pub price: Option<Price>,
+    pub concurrency: Option<usize>,
+    pub idle_timeout: Option<Duration>,
+    pub claude: Option<PathBuf>,
+    /// Whether `claude` has been pointed at a server of the user's choice, which may need the API key.
+    pub claude_has_gateway: bool,
+}
+
+#[derive(Clone)]
+pub struct Key {
+    pub variable: &'static str,
+    pub value: String,
+}
+
+/// In tokens.
+#[derive(Clone, Copy, Debug)]
+pub struct Window {
+    pub context: usize,
+    pub output: usize,
+}
+
+impl Window {
+    /// Room for a repair round's addition.
+    const REPAIR: usize = 200;
+
+    /// Token counts are estimates, and some tokenizers are worse.
+    pub fn with_margin(prompt: usize) -> usize {
+        prompt + prompt / 7 + Self::REPAIR
+    }
+
+    pub fn reply_room(self, prompt: usize) -> usize {
+        self.output.min(self.context.saturating_sub(prompt + prompt / 7))
+    }
+
+    pub fn prompt_room(self, reply: usize) -> usize {
+        self.context.saturating_sub(reply + Self::REPAIR) * 7 / 8
+    }
+}
+
+pub struct Call<'a> {
+    pub request: &'a Request,
+    pub max_tokens: usize,
+    pub max_cost: f64,
+    pub window: Window,
+    /// Told the size of each piece of the reply as it arrives.
+    pub on_text: &'a dyn Fn(usize),
+}
+
+/// Filled in as it arrives, so that a call which fails halfway is still paid for.
+#[derive(Default)]
+pub struct Reply {
+    pub text: String,
+    pub tokens: Tokens,
+    /// Where the provider says so itself.
+    pub cost: Option<f64>,
+    /// Whether the server accepted the request, and so may bill it.
+    pub started: bool,
+}
+
+pub enum Fault {
+    /// Worth another try, after the given wait if the server named one.
+    Passing(String, Option<Duration>),
+    Stalled(String),
+    /// The reply reached `max_tokens`.
+    Cut,
+    /// The model would not, or could not, answer this one request.
+    Declined(String),
+    Final(String),
+}
+
+pub trait Provider {
+    /// The model's name, as shown to the user.
+    fn model(&self) -> &str;
+
+    /// `is_large` says whether it is worth asking the server about a model that is already known.
+    fn window(&self, is_large: bool) -> LocalBoxFuture<'_, Result<Window>>;
+
+    fn send<'a>(&'a self, call: &'a Call<'a>, reply: &'a mut Reply) -> LocalBoxFuture<'a, Result<(), Fault>>;
+
+    /// Whether it runs on this machine, and so takes one slow request at a time.
+    fn is_local(&self) -> bool {
+        false
+    }
+}
+
+pub fn connect(settings: &Settings) -> Result<Box<dyn Provider>> {
+    Ok(match settings.kind {
+        Kind::Anthropic => Box::new(anthropic::Anthropic::new(settings)?),
+        Kind::ClaudeCode => Box::new(claude_code::ClaudeCode::new(settings)),
+        Kind::Openai => Box::new(openai::OpenAi::new(settings)?),
+        Kind::Ollama => Box::new(ollama::Ollama::new(settings)?),
+        Kind::Offline => anyhow::bail!(
+            "this needs a model\nSet ANTHROPIC_API_KEY, or pass --provider claude-code, openai or ollama."
+        ),
+    })
+}
+
+/// A token count from a server's JSON.
+pub fn number(value: &serde_json::Value) -> Option<usize> {
+    value.as_u64().map(|number| number.min(u32::MAX.into()) as usize)
+}

@@ -1,0 +1,170 @@
+//! The reports, one file for each format. They lay out an [`Outcome`] and decide nothing.
+
+mod diff;
+mod html;
+mod markdown;
+mod sections;
+pub mod words;
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::memory::limit::Limit;
+use crate::memory::{Memory, Stats};
+use crate::model::cost::Usage;
+use crate::plan::Plan;
+use crate::rewrite::{Change, Outcome, Question, Status, Verdict};
+use crate::secrets::Secrets;
+use crate::store::copy::ReportFile;
+use crate::store::to_json;
+use crate::text::grouped;
+use crate::verify::{Class, Finding, Totals};
+
+/// Where a plan came from, and what it cost.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Origin {
+    pub planner: String,
+    pub usage: Usage,
+}
+
+/// `report.json`. Every string in it is masked.
+#[derive(Serialize, Deserialize)]
+pub struct Report {
+    pub source: String,
+    /// `None` for a dry run, as is `report`.
+    pub out: Option<String>,
+    pub report: Option<String>,
+    /// Where a dry run saved its plan.
+    pub saved_plan: Option<String>,
+    /// Whether the output differs from the source at all.
+    pub changed: bool,
+    #[serde(flatten)]
+    pub origin: Origin,
+    pub limit: Limit,
+    pub before: Stats,
+    pub after: Stats,
+    pub operations: Vec<Verdict>,
+    pub conflicts: Vec<Question>,
+    pub bookkeeping: Vec<Change>,
+    pub moves: BTreeMap<String, String>,
+    pub notices: Vec<String>,
+    pub verify: Verified,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Verified {
+    #[serde(flatten)]
+    pub totals: Totals,
+    /// The worst content and link findings.
+    pub findings: Vec<Finding>,
+}
+
+impl Report {
+    pub fn new(
+        source: String,
+        before: &Memory,
+        outcome: &Outcome,
+        mut findings: Vec<Finding>,
+        origin: Origin,
+        limit: Limit,
+    ) -> Self {
+        const FINDINGS_SHOWN: usize = 50;
+        let totals = Totals::of(&findings);
+        findings.retain(|finding| finding.class != Class::Metadata);
+        findings.truncate(FINDINGS_SHOWN);
+        Self {
+            source,
+            out: None,
+            report: None,
+            saved_plan: None,
+            changed: !diff::changed(before, &outcome.after).is_empty(),
+            origin,
+            limit,
+            before: before.stats(limit),
+            after: outcome.after.stats(limit),
+            operations: outcome.operations.clone(),
+            conflicts: outcome.conflicts.clone(),
+            bookkeeping: outcome.bookkeeping.clone(),
+            moves: outcome.moves.clone(),
+            notices: outcome.notices.clone(),
+            verify: Verified { totals, findings },
+        }
+    }
+
+    pub fn with_status(&self, status: Status) -> impl Iterator<Item = &Verdict> {
+        self.operations.iter().filter(move |verdict| verdict.status == status)
+    }
+
+    pub fn open_conflicts(&self) -> impl Iterator<Item = &Question> {
+        self.conflicts.iter().filter(|conflict| conflict.answer.is_none())
+    }
+
+    /// What is measured, and its value before and after.
+    pub fn figures(&self) -> Vec<[String; 3]> {
+        let row = |name: String, value: fn(&Stats) -> usize| {
+            [name, grouped(value(&self.before)), grouped(value(&self.after))]
+        };
+        vec![
+            row("Notes".into(), |stats| stats.notes),
+            row("  listed directly".into(), |stats| stats.listed_directly),
+            row("  behind a hop".into(), |stats| stats.behind_a_hop),
+            row("  unreachable".into(), |stats| stats.unreachable),
+            row(format!("Index lines ({} load)", grouped(self.limit.lines)), |stats| stats.index.lines),
+            row(format!("Index units ({} load)", grouped(self.limit.units)), |stats| stats.index.units),
+            row("Index bytes".into(), |stats| stats.index.bytes),
+            row("Folder bytes".into(), |stats| stats.bytes),
+            row("Dangling links".into(), |stats| stats.dangling_links),
+        ]
+    }
+
+    /// "3 safe, 2 review"
+    pub fn tally(&self) -> String {
+        let counts = Status::ALL
+            .into_iter()
+            .map(|status| (self.with_status(status).count(), status))
+            .filter(|(count, _)| *count > 0);
+        let counts: Vec<String> = counts.map(|(count, status)| format!("{count} {}", status.name())).collect();
+        if counts.is_empty() { "none".into() } else { counts.join(", ") }
+    }
+
+    pub fn verify_line(&self) -> String {
+        let Totals { content, link, metadata } = self.verify.totals;
+        format!("{content} content, {link} link and {metadata} metadata findings")
+    }
+
+    /// The files of the report folder. `plan` is masked.
+    pub fn files(
+        &mut self,
+        before: &Memory,
+        after: &Memory,
+        plan: &Plan,
+        secrets: &Secrets,
+    ) -> Result<Vec<ReportFile>> {
+        let diff = diff::render(before, after);
+        let holds_secrets = secrets.are_in(&String::from_utf8_lossy(&diff).replace('\0', ""));
+        if holds_secrets {
+            self.notices.push(
+                "changes.diff holds a secret, since it would not apply without it; it is readable by its owner only"
+                    .into(),
+            );
+        }
+        let html = html::render(self, before, after, secrets)?;
+        self.drop_runs();
+        let file =
+            |name: &'static str, text: String| ReportFile { name, bytes: text.into_bytes(), holds_secrets: false };
+        Ok(vec![
+            file("report.md", markdown::render(self)),
+            file("report.html", html),
+            file("report.json", to_json(&*self)?),
+            file("plan.json", serde_json::to_string_pretty(plan)? + "\n"),
+            ReportFile { name: "changes.diff", bytes: diff, holds_secrets },
+        ])
+    }
+
+    /// The merged notes are in the copy; JSON need not hold them again.
+    pub fn drop_runs(&mut self) {
+        self.operations.iter_mut().for_each(|verdict| verdict.runs.clear());
+    }
+}

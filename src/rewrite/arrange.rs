@@ -1,0 +1,163 @@
+//! The order of the index's items, its headings, and its text.
+
+use std::collections::BTreeSet;
+
+use super::listing::Wishes;
+use crate::memory::index::{Item, Role};
+use crate::text::markdown::{heading, is_table_row};
+
+fn blank() -> Item {
+    Item::new(Role::Blank, String::new(), "")
+}
+
+fn new_heading(section: &str) -> Item {
+    Item::new(Role::Heading, format!("## {section}"), section)
+}
+
+fn is_content(item: &Item) -> bool {
+    matches!(item.role, Role::Entry(_) | Role::Text)
+}
+
+/// The heading that the whole index stands under, if it has one.
+fn title(items: &[Item]) -> Option<&Item> {
+    let mut headings = items.iter().filter(|item| item.role == Role::Heading && item.text.starts_with("# "));
+    let first = items.iter().find(|item| !matches!(item.role, Role::Hidden | Role::Blank));
+    headings.next().filter(|title| first.is_some_and(|first| std::ptr::eq(first, *title)) && headings.next().is_none())
+}
+
+/// Adds each of `new` at the end of its section.
+pub fn insert(items: &mut Vec<Item>, mut new: Vec<Item>) {
+    let top = title(items).map(|title| title.section.clone());
+    let has_sections = items
+        .iter()
+        .any(|item| item.entry().is_some() && !item.section.is_empty() && Some(&item.section) != top.as_ref());
+    for item in new.iter_mut().filter(|item| item.section.is_empty()) {
+        item.section = if has_sections { "Other notes".into() } else { top.clone().unwrap_or_default() };
+    }
+    let order: Vec<String> = new.iter().map(|item| item.section.clone()).collect();
+    new.sort_by_cached_key(|item| order.iter().position(|section| *section == item.section));
+    for group in new.chunk_by(|a, b| a.section == b.section) {
+        let section = &group[0].section;
+        let last = |test: fn(&Item) -> bool| items.iter().rposition(|item| item.section == *section && test(item));
+        let mut added = Vec::new();
+        let at = match (last(|item| item.entry().is_some()), last(|item| item.role != Role::Blank)) {
+            (Some(entry), _) => entry + 1,
+            (None, Some(other)) => {
+                added.extend((!items[other].text.starts_with("- ")).then(blank));
+                other + 1
+            }
+            (None, None) if section.is_empty() => 0,
+            (None, None) => {
+                added.extend(items.last().filter(|last| last.role != Role::Blank).map(|_| blank()));
+                added.push(new_heading(section));
+                items.len()
+            }
+        };
+        items.splice(at..at, added.into_iter().chain(group.iter().cloned()));
+    }
+}
+
+/// Puts the entries in the plan's sections and order. Everything else stays under its old heading.
+pub fn by_plan(items: Vec<Item>, new: Vec<Item>, wishes: &Wishes) -> Vec<Item> {
+    let title = title(&items).cloned();
+    let first_entry = items.iter().position(|item| item.entry().is_some()).unwrap_or(usize::MAX);
+    let is_bare = |at: usize| {
+        items[at + 1..].iter().find(|next| next.role != Role::Blank).is_none_or(|next| {
+            next.role == Role::Heading && heading(&next.text).map(|h| h.0) <= heading(&items[at].text).map(|h| h.0)
+        })
+    };
+    // Sorted by: the top, sections that came before any entry, the plan's sections, the other old ones.
+    let mut sections: Vec<((usize, usize), String, Vec<(usize, Item)>)> = vec![((0, 0), String::new(), Vec::new())];
+    let mut front = Vec::new();
+    for (at, item) in items.iter().chain(&new).enumerate() {
+        let wish = item.note().and_then(|note| wishes.get(note));
+        let follows_text = at > 0 && items.get(at - 1).is_some_and(|previous| previous.role == Role::Text);
+        let precedes_text = items.get(at + 1).is_some_and(|next| next.role == Role::Text);
+        let stays = match item.role {
+            Role::Hidden if at == 0 => {
+                front.push(item.clone());
+                false
+            }
+            Role::Blank => follows_text && precedes_text,
+            Role::TableHead => precedes_text,
+            // A heading with nothing under it is a statement of its own.
+            Role::Heading => is_bare(at) && title.as_ref().is_none_or(|title| title.lines != item.lines),
+            _ => item.text.contains(char::is_alphanumeric),
+        };
+        if !stays {
+            continue;
+        }
+        let old = if title.as_ref().is_some_and(|title| title.section == item.section) { "" } else { &item.section };
+        let name = wish.and_then(|wish| wish.section.as_deref()).unwrap_or(old);
+        let rank = match wish {
+            Some(wish) => (2, wish.position),
+            None => (if at < first_entry { 1 } else { 3 }, at),
+        };
+        let found = sections
+            .iter()
+            .position(|(_, other, _)| other.to_lowercase() == name.to_lowercase())
+            .unwrap_or_else(|| {
+                sections.push((rank, name.to_owned(), Vec::new()));
+                sections.len() - 1
+            });
+        let section = &mut sections[found];
+        section.0 = section.0.min(rank);
+        let place = wish
+            .map_or(if item.entry().is_none() && at < first_entry { 0 } else { usize::MAX }, |wish| wish.position + 1);
+        section
+            .2
+            .extend((item.role != Role::Heading).then(|| (place, Item { section: section.1.clone(), ..item.clone() })));
+    }
+    sections.sort_by_key(|(rank, ..)| *rank);
+    let mut arranged: Vec<Item> = front.into_iter().chain(title.clone()).collect();
+    for (_, name, mut members) in
+        sections.into_iter().filter(|(_, name, members)| !name.is_empty() || !members.is_empty())
+    {
+        members.sort_by_key(|(place, _)| *place);
+        arranged.extend((!arranged.is_empty()).then(blank));
+        let old = items.iter().find(|item| item.role == Role::Heading && item.section == name);
+        arranged.extend((!name.is_empty()).then(|| old.cloned().unwrap_or_else(|| new_heading(&name))));
+        arranged.extend(members.into_iter().map(|(_, item)| item));
+    }
+    arranged
+}
+
+/// Removes the headings and table heads of `emptied` sections that now have nothing under them.
+pub fn prune(items: &mut Vec<Item>, emptied: &BTreeSet<String>) {
+    let top = title(items).map(|title| title.section.clone());
+    let mut kept: Vec<Item> = Vec::new();
+    for item in items.drain(..).rev() {
+        let next = kept.iter().rev().find(|next| next.role != Role::Blank);
+        let is_spare = match item.role {
+            Role::Heading if Some(&item.section) != top.as_ref() => {
+                let level = |item: &Item| heading(&item.text).map(|(level, _)| level);
+                next.is_none_or(|next| !is_content(next) && next.role == Role::Heading && level(next) <= level(&item))
+            }
+            Role::TableHead => !kept.last().is_some_and(|next| is_content(next) && is_table_row(&next.text)),
+            _ => false,
+        };
+        if is_spare && emptied.contains(&item.section) {
+            kept.truncate(kept.iter().rposition(|next| next.role != Role::Blank).map_or(0, |last| last + 1));
+        } else {
+            kept.push(item);
+        }
+    }
+    items.extend(kept.into_iter().rev());
+}
+
+/// Gives every run of entries that are table rows a head, since a row alone is not a table.
+pub fn head_tables(items: Vec<Item>, head: Option<&Item>) -> Vec<Item> {
+    let mut headed: Vec<Item> = Vec::new();
+    for item in items {
+        let opens_table = item.entry().is_some()
+            && is_table_row(&item.text)
+            && !headed.last().is_some_and(|last| is_table_row(&last.text));
+        headed.extend(head.filter(|_| opens_table).map(|head| Item { section: item.section.clone(), ..head.clone() }));
+        headed.push(item);
+    }
+    headed
+}
+
+pub fn render(items: &[Item]) -> String {
+    items.iter().flat_map(|item| [item.text.as_str(), "\n"]).collect()
+}

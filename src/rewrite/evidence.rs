@@ -1,0 +1,131 @@
+//! Whether cited spans can overrule a text: they must outlast the plan, and be on the same subject.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashMap;
+
+use super::guard::{Refusal, locate};
+use super::{Decision, Options, Quote};
+use crate::memory::protection::Protection;
+use crate::memory::{INDEX, Lines, Memory, Note};
+use crate::plan::{Plan, Span};
+use crate::secrets::Secrets;
+use crate::text::matches;
+use crate::text::terms::{Term, Terms, terms};
+
+/// Enough notes to tell common terms from distinctive ones.
+const SAMPLE: usize = 1000;
+
+pub struct Evidence<'a> {
+    before: &'a Memory,
+    passages: &'a [Quote],
+    protection: &'a Protection,
+    /// The lines that some operation of the plan removes or edits, by note.
+    removed: BTreeMap<&'a str, Vec<Lines>>,
+    /// How many of the sampled notes hold each term, and how many were sampled.
+    spread: OnceLock<(FxHashMap<Term, u32>, usize)>,
+}
+
+impl<'a> Evidence<'a> {
+    pub fn new(
+        before: &'a Memory,
+        secrets: &Secrets,
+        plan: &Plan,
+        options: &'a Options,
+        protection: &'a Protection,
+    ) -> Self {
+        let mut removed: BTreeMap<&str, Vec<Lines>> = BTreeMap::new();
+        let proposed =
+            plan.operations.iter().zip(1..).filter(|(_, id)| options.decisions.get(id) != Some(&Decision::Rejected));
+        for (operation, _) in proposed {
+            for note in operation.notes().iter().filter_map(|path| before.find(path)) {
+                let olds =
+                    operation.edits.iter().filter_map(|edit| secrets.unmask(&edit.old, std::slice::from_ref(note)));
+                let body_start = note.text.len() - note.body().len();
+                let edited = olds.flat_map(|old| matches(note.body(), &old));
+                let lines = removed.entry(&note.path).or_default();
+                lines.extend(
+                    edited.map(|at| note.line_at(body_start + at.start)..=note.line_at(body_start + at.end - 1)),
+                );
+                lines.extend((operation.op == "delete").then(|| 1..=note.line_count()));
+            }
+            for (note, lines) in operation.drops.iter().filter_map(|drop| locate(before, &drop.span).ok()) {
+                removed.entry(&note.path).or_default().push(lines);
+            }
+        }
+        Self { before, passages: &options.passages, protection, removed, spread: OnceLock::new() }
+    }
+
+    pub fn is_removed(&self, note: &str, line: usize) -> bool {
+        self.removed.get(note).is_some_and(|spans| spans.iter().any(|lines| lines.contains(&line)))
+    }
+
+    /// The text of `lines` that is sure to be in the output.
+    pub fn lasting(&self, note: &Note, lines: Lines) -> String {
+        let lasting = lines.filter(|line| *line > note.front.lines && !self.is_removed(&note.path, *line));
+        lasting.flat_map(|line| [note.line(line), "\n"]).collect()
+    }
+
+    pub fn passage(&self, span: &str) -> Option<&'a Quote> {
+        let span = Span::parse(span);
+        self.passages
+            .iter()
+            .find(|passage| passage.file == span.path && span.lines == Some(passage.line..=passage.line))
+    }
+
+    /// The cited spans that count against `subject`, or why none does.
+    pub fn against(&self, subject: &str, cited: &[String]) -> Result<Vec<Quote>, Refusal> {
+        let mut problem = "it cites no evidence".to_owned();
+        let mut counted = Vec::new();
+        for span in cited {
+            match self.weigh(subject, span) {
+                Ok(quote) => counted.push(quote),
+                Err(why) => problem = format!("its evidence {span} {why}"),
+            }
+        }
+        if counted.is_empty() { Err(problem) } else { Ok(counted) }
+    }
+
+    fn weigh(&self, subject: &str, span: &str) -> Result<Quote, &'static str> {
+        let (quote, text) = match self.passage(span) {
+            Some(passage) => (passage.clone(), passage.text.clone()),
+            None => {
+                let (note, lines) = self.citable(span)?;
+                (Quote::new(note, &lines), self.lasting(note, lines))
+            }
+        };
+        if text.trim().is_empty() {
+            return Err("is frontmatter, blank, or removed by the plan");
+        }
+        self.share_a_subject(&terms(subject), &terms(&text)).then_some(quote).ok_or("is on another subject")
+    }
+
+    fn citable(&self, span: &str) -> Result<(&'a Arc<Note>, Lines), &'static str> {
+        match locate(self.before, span) {
+            Ok((note, _)) if note.path.eq_ignore_ascii_case(INDEX) => {
+                Err("is in the index, which cannot overrule a note")
+            }
+            Ok((note, _)) if self.protection.excludes(&note.path) => Err("is in an excluded note"),
+            found => found.map_err(|_| "does not exist"),
+        }
+    }
+
+    /// Two long texts share a few terms by chance, so the longer both are, the more they must share.
+    fn share_a_subject(&self, subject: &Terms, evidence: &Terms) -> bool {
+        let (spread, notes) = self.spread.get_or_init(|| {
+            let step = self.before.notes.len().div_ceil(SAMPLE).max(1);
+            let sample: Vec<&Arc<Note>> = self.before.notes.values().step_by(step).collect();
+            let mut spread = FxHashMap::default();
+            let all: Vec<Terms> = sample.iter().map(|note| terms(note.body())).collect();
+            all.into_iter().flatten().for_each(|term| *spread.entry(term).or_default() += 1);
+            (spread, sample.len())
+        });
+        let is_distinctive =
+            |term: &&Term| spread.get(term).is_none_or(|holders| *holders as usize <= (notes / 4).max(4));
+        let shared = subject.intersection(evidence).filter(is_distinctive).count();
+        let (few, many) = (subject.len().min(evidence.len()), subject.len().max(evidence.len()));
+        let needed = 1 + usize::from(few > 8) + (few * many).isqrt() / 30;
+        shared >= needed || (few >= 3 && subject.intersection(evidence).count() * 2 > few)
+    }
+}

@@ -1,0 +1,223 @@
+//! The entries of the new index: the old ones brought up to date, in place, with the plan's wording where it holds.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::invention::Sources;
+use super::relink::Relinker;
+use super::{Change, Effect};
+use crate::facts;
+use crate::memory::index::{self, Entry, Form, Item, Role};
+use crate::memory::link::{Kind, Link};
+use crate::memory::{INDEX, Memory, Note, Target, path};
+use crate::plan::Listing;
+use crate::text::terms::terms;
+use crate::text::{clip, markdown};
+
+/// The longest hook that is made from a description.
+const HOOK: usize = 150;
+
+/// What the plan wants for one note of the new folder, with invented wording taken out.
+#[derive(Default)]
+pub struct Wish {
+    pub position: usize,
+    pub section: Option<String>,
+    title: Option<String>,
+    hook: Option<String>,
+}
+
+pub type Wishes = BTreeMap<String, Wish>;
+
+pub struct Lister<'a> {
+    pub relinker: &'a Relinker<'a>,
+    /// The new folder, with its links right.
+    pub after: &'a Memory,
+    pub form: Form,
+}
+
+impl Lister<'_> {
+    pub fn wishes(&self, listings: &[Listing], changes: &mut Vec<Change>) -> Wishes {
+        let (guard, work) = (self.relinker.guard, self.relinker.work);
+        let mut sources_of: BTreeMap<&str, Vec<Arc<Note>>> = BTreeMap::new();
+        for note in guard.before.notes.values().filter(|note| !work.deleted.contains(&note.path)) {
+            sources_of.entry(work.destination(&note.path)).or_default().push(note.clone());
+        }
+        let mut wishes = Wishes::new();
+        // An entry for a merged-away note counts only if its target has none.
+        let mut listings: Vec<(usize, &Listing)> = listings.iter().enumerate().collect();
+        listings.sort_by_key(|(_, listing)| self.after.find(&listing.note).is_none());
+        for (position, listing) in listings {
+            let written = listing.note.trim().trim_start_matches("./");
+            let path = self.after.find(written).or(guard.before.find(written)).map_or(written, |note| &note.path);
+            let (notes, has_words) = match work.unapplied.get(path) {
+                Some(untouched) => (untouched.iter().map(|note| work.destination(note)).collect(), false),
+                None if work.deleted.contains(path) => continue,
+                None if self.after.notes.contains_key(work.destination(path)) => (vec![work.destination(path)], true),
+                None => {
+                    changes.push(
+                        Change::new(Effect::Discarded, format!("the index lists `{written}`, which is no note"))
+                            .to(&listing.hook),
+                    );
+                    continue;
+                }
+            };
+            for note in notes.into_iter().filter_map(|note| self.after.notes.get(note)) {
+                if wishes.contains_key(&note.path) || guard.protection.excludes(&note.path) {
+                    continue;
+                }
+                let mut sources =
+                    Sources::new(guard, sources_of.get(note.path.as_str()).map_or(&[], Vec::as_slice), INDEX);
+                let mut word = |what: &str, text: &str| {
+                    sources.wording(what, text, changes).map(|text| self.relinker.index_text(&text))
+                };
+                let mut wish = Wish {
+                    position,
+                    section: word("section", listing.section.trim_start_matches(['#', ' '])),
+                    ..Wish::default()
+                };
+                if has_words && (guard.protection.of(note).is_none() || guard.entries_of(&note.path).next().is_none()) {
+                    (wish.title, wish.hook) = (word("title", &listing.title), word("hook", &listing.hook));
+                }
+                wishes.insert(note.path.clone(), wish);
+            }
+        }
+        wishes
+    }
+
+    /// Whether `wishes` bring any word that the old index does not have.
+    pub fn has_new_words(&self, wishes: &Wishes) -> bool {
+        let guard = self.relinker.guard;
+        let sections: BTreeSet<&str> = guard.items.iter().map(|item| item.section.as_str()).collect();
+        wishes.iter().any(|(note, wish)| {
+            let old = guard.entries_of(note).find_map(Item::entry);
+            wish.section.as_deref().is_some_and(|section| !sections.contains(section))
+                || wish.title.as_ref().is_some_and(|title| old.is_none_or(|old| old.title != *title))
+                || wish.hook.as_ref().is_some_and(|hook| old.is_none_or(|old| old.hook != *hook))
+        })
+    }
+
+    /// The old items in their places, and the entries that have no place yet.
+    pub fn items(&self, wishes: &Wishes) -> (Vec<Item>, Vec<Item>) {
+        let (guard, work) = (self.relinker.guard, self.relinker.work);
+        let mut entries: BTreeMap<&str, Vec<&Item>> = BTreeMap::new();
+        for (note, item) in guard.items.iter().filter_map(|item| Some((own_note(item)?, item))) {
+            if !work.deleted.contains(note) {
+                entries.entry(work.destination(note)).or_default().push(item);
+            }
+        }
+        let mut items = Vec::new();
+        for item in &guard.items {
+            match (&item.role, own_note(item)) {
+                (_, Some(note)) if work.deleted.contains(note) => {}
+                (_, Some(note)) => {
+                    let (note, none) = (work.destination(note), Wish::default());
+                    let (old, wish) = (&entries[note], wishes.get(note).unwrap_or(&none));
+                    let place = old.iter().find(|old| old.note() == Some(note)).unwrap_or(&old[0]);
+                    // A note may be listed twice on purpose.
+                    if wish.hook.is_none() && wish.title.is_none() && old.iter().all(|old| old.note() == Some(note)) {
+                        items.push(self.relinked(item));
+                    } else if place.lines == item.lines {
+                        items.push(self.updated(note, item, old, wish));
+                    }
+                }
+                (Role::Entry(entry), None) if entry.note.is_none() && !entry.shared => {
+                    items.extend(self.without_link(item, entry))
+                }
+                _ => items.push(self.relinked(item)),
+            }
+        }
+        let mut new: Vec<(&String, &Wish)> =
+            wishes.iter().filter(|(note, _)| !entries.contains_key(note.as_str())).collect();
+        new.sort_by_key(|(_, wish)| wish.position);
+        let new = new.into_iter().filter(|(note, wish)| !work.unapplied.contains_key(*note) || wish.hook.is_some());
+        (items, new.map(|(note, wish)| self.new_entry(note, wish)).collect())
+    }
+
+    pub fn relinked(&self, item: &Item) -> Item {
+        let text = self.relinker.index_text(&item.text);
+        let role = match item.role {
+            Role::Entry(_) => index::entry(self.after, INDEX, &text).map_or(Role::Text, Role::Entry),
+            _ => item.role.clone(),
+        };
+        Item { role, text, lines: item.lines.clone(), section: item.section.clone() }
+    }
+
+    /// The one entry of a note that has new wording, or that several `old` entries now lead to.
+    fn updated(&self, note: &str, place: &Item, old: &[&Item], wish: &Wish) -> Item {
+        let relinked = self.relinked(place);
+        let Some(entry) = relinked.entry() else { return relinked };
+        let mut hooks: Vec<String> = vec![entry.hook.clone()];
+        for other in old.iter().filter_map(|item| item.entry()).map(|other| self.relinker.index_text(&other.hook)) {
+            if !hooks.iter().any(|hook| hook.contains(&other)) {
+                hooks.push(other);
+            }
+        }
+        hooks.retain(|hook| !hook.is_empty());
+        let hook = wish.hook.clone().unwrap_or_else(|| hooks.join("; ").replace(".; ", ". "));
+        let title = wish.title.as_ref().unwrap_or(&entry.title);
+        if (title, &hook) == (&entry.title, &entry.hook) {
+            return relinked;
+        }
+        Item { lines: place.lines.clone(), ..self.entry(note, title, &hook, &place.section) }
+    }
+
+    /// A dead entry stays as a plain line if its hook says something, since no note is left to say it.
+    fn without_link(&self, item: &Item, entry: &Entry) -> Option<Item> {
+        let words = [entry.title.as_str(), &entry.hook]
+            .into_iter()
+            .filter(|words| !words.is_empty() && !path::is_markdown(words));
+        let words = self.relinker.index_text(&words.collect::<Vec<_>>().join(": "));
+        let says_something =
+            !facts::extract(&self.after.prose(INDEX, &words)).is_empty() || terms(&entry.hook).len() >= 5;
+        let text = if markdown::is_table_row(&item.text) { format!("| {words} |") } else { format!("- {words}") };
+        says_something.then(|| Item { role: Role::Text, text, ..item.clone() })
+    }
+
+    /// An entry for a note that had none, from its description or else its first sentence.
+    pub fn new_entry(&self, path: &str, wish: &Wish) -> Item {
+        let guard = self.relinker.guard;
+        // What an excluded note says must not reach the index, which is sent.
+        let note = self.after.notes.get(path).filter(|_| !guard.protection.excludes(path));
+        let opening = |note: &Arc<Note>| {
+            let mut blocks = note.blocks().iter().map(|block| note.lines(block));
+            let block = blocks.find(|block| {
+                markdown::heading(block).is_none() && !block.starts_with(['|', '<', '-']) && !block.contains("```")
+            })?;
+            Some(block[crate::text::sentences::sentences(block).into_iter().next()?].to_owned())
+        };
+        let summary = note.and_then(|note| {
+            Some(note.description().to_owned()).filter(|text| !text.is_empty()).or_else(|| opening(note))
+        });
+        let is_fit = |text: &String| !guard.secrets.are_in(text);
+        let hook = wish.hook.clone().or(summary.filter(is_fit).map(|text| clip(&unlinked(&text), HOOK)));
+        let title = wish.title.clone().or(note.map(|note| unlinked(&note.title())).filter(is_fit));
+        self.entry(path, &title.unwrap_or_default(), &hook.unwrap_or_default(), wish.section.as_deref().unwrap_or(""))
+    }
+
+    pub fn entry(&self, note: &str, title: &str, hook: &str, section: &str) -> Item {
+        let by_name = Link::new(Kind::Value, path::without_extension(note), 0..0);
+        let is_plain = note.chars().all(|c| c.is_alphanumeric() || "_-./".contains(c))
+            && note.ends_with(".md")
+            && (self.after.resolve(INDEX, &by_name) == Target::Exact(note) || !self.after.notes.contains_key(note));
+        let title = if title.trim().is_empty() { path::stem(note) } else { title };
+        self.form.entry(note, is_plain, title, hook, section)
+    }
+}
+
+/// The note that an entry is for, unless the line lists several.
+pub fn own_note(item: &Item) -> Option<&str> {
+    item.entry().filter(|entry| !entry.shared)?.note.as_deref()
+}
+
+/// Words of a note for use in the index, where its links would lead elsewhere or dangle a second time.
+fn unlinked(text: &str) -> String {
+    let mut plain = text.to_owned();
+    let mut end = text.len();
+    for link in crate::memory::link::scan(text).iter().rev().filter(|link| link.kind != Kind::Mention) {
+        if link.range.end <= end {
+            plain.replace_range(link.range.clone(), link.label.clone().map_or(&link.target, |label| &text[label]));
+            end = link.range.start;
+        }
+    }
+    plain
+}

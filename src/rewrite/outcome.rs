@@ -1,0 +1,188 @@
+//! What a rewrite did and decided. The reports only lay this out.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::facts;
+use crate::memory::{Lines, Memory, Note};
+
+pub struct Outcome {
+    pub after: Memory,
+    pub operations: Vec<Verdict>,
+    pub conflicts: Vec<Question>,
+    /// Changes that belong to no operation: retargeted links, and the index's upkeep when the model's is not used.
+    pub bookkeeping: Vec<Change>,
+    /// Where the text of each note that is gone went; for a deleted note, its evidence.
+    pub moves: BTreeMap<String, String>,
+    pub notices: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Safe,
+    Review,
+    Withheld,
+    Refused,
+}
+
+impl Status {
+    pub const ALL: [Self; 4] = [Self::Safe, Self::Review, Self::Withheld, Self::Refused];
+
+    pub fn name(self) -> &'static str {
+        ["safe", "review", "withheld", "refused"][self as usize]
+    }
+
+    pub fn is_applied(self) -> bool {
+        matches!(self, Self::Safe | Self::Review)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Decision {
+    Accepted,
+    Rejected,
+}
+
+/// The guard's word on one operation.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Verdict {
+    pub id: usize,
+    pub op: String,
+    pub status: Status,
+    pub decision: Option<Decision>,
+    /// The notes that it changes.
+    pub notes: Vec<String>,
+    pub target: Option<String>,
+    /// The planner's reason.
+    pub reason: String,
+    /// Why it was refused or withheld.
+    pub problem: Option<String>,
+    /// What it changes, or would change if accepted.
+    pub changes: Vec<Change>,
+    /// A merged note's text, by source. Only the HTML report shows it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub runs: Vec<Run>,
+}
+
+impl Verdict {
+    pub fn summary(&self) -> String {
+        let notes = self.notes.join(" + ");
+        self.target.as_ref().map_or(notes.clone(), |target| format!("{notes} → {target}"))
+    }
+
+    /// Applied to the copy, though it holds the model's words and nobody has accepted it.
+    pub fn is_unreviewed(&self) -> bool {
+        self.status == Status::Review && self.decision.is_none()
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Run {
+    /// `None` for new text.
+    pub source: Option<String>,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Effect {
+    /// Old text left the folder because the evidence says otherwise.
+    Overruled,
+    /// Old text left the folder as a repeat.
+    Dropped,
+    /// Old text was replaced, and no exact fact with it.
+    Reworded,
+    Added,
+    /// A fact in new text comes from a note that the operation does not name.
+    Borrowed,
+    /// The guard kept text that the plan would have lost.
+    PutBack,
+    /// The guard did not use wording that the plan offered.
+    Discarded,
+    Moved,
+    Relinked,
+    Metadata,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Change {
+    pub effect: Effect,
+    pub reason: String,
+    pub old: Option<Quote>,
+    pub new: Option<String>,
+    pub evidence: Vec<Quote>,
+    /// Sentences of `old` with no close match left.
+    pub unmatched: Vec<String>,
+}
+
+impl Change {
+    pub fn new(effect: Effect, reason: impl Into<String>) -> Self {
+        Self { effect, reason: reason.into(), old: None, new: None, evidence: Vec::new(), unmatched: Vec::new() }
+    }
+
+    pub fn of(self, old: Quote) -> Self {
+        Self { old: Some(old), ..self }
+    }
+
+    pub fn to(self, new: impl Into<String>) -> Self {
+        Self { new: Some(new.into()), ..self }
+    }
+
+    pub fn citing(self, evidence: Vec<Quote>) -> Self {
+        Self { evidence, ..self }
+    }
+}
+
+/// Lines of the old folder, or a passage of a transcript.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Quote {
+    pub file: String,
+    pub line: usize,
+    pub last_line: usize,
+    pub text: String,
+    pub date: Option<String>,
+    /// `user` or `assistant`, in a transcript.
+    pub speaker: Option<String>,
+}
+
+impl Quote {
+    pub fn new(note: &Note, lines: &Lines) -> Self {
+        let text = note.lines(lines).to_owned();
+        let date = facts::latest_date(&text).or(note.modified().map(str::to_owned));
+        Self { file: note.path.clone(), line: *lines.start(), last_line: *lines.end(), text, date, speaker: None }
+    }
+
+    pub fn span(&self) -> String {
+        let last = if self.last_line > self.line { format!("-{}", self.last_line) } else { String::new() };
+        format!("{}:{}{last}", self.file, self.line)
+    }
+
+    /// "a.md:7 (user, 2026-11-02)"
+    pub fn label(&self) -> String {
+        let speaker = self.speaker.as_ref().map_or(String::new(), |speaker| format!("{speaker}, "));
+        format!("{} ({speaker}{})", self.span(), self.date.as_deref().unwrap_or("undated"))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Answer {
+    First,
+    Second,
+    Both,
+}
+
+/// A conflict, with its sides quoted.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Question {
+    pub id: usize,
+    pub question: String,
+    pub spans: Vec<String>,
+    pub quotes: Vec<Quote>,
+    pub answer: Option<Answer>,
+    /// Whether either side could be removed.
+    pub can_be_settled: bool,
+}

@@ -1,0 +1,158 @@
+//! Points every reference at where its text went.
+//!
+//! Each link is resolved in the old folder, from the note that it was written in. If, as written, it no longer leads
+//! to that text in the new folder, it is respelled. So a new name that would capture an old link is handled too.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::guard::Guard;
+use super::invention::planned_target;
+use super::{Change, Effect, Quote, Work};
+use crate::memory::link::{self, Kind, Link};
+use crate::memory::{INDEX, Memory, Note, Target, path};
+
+pub struct Relinker<'a> {
+    pub guard: &'a Guard<'a>,
+    /// The new folder, with its links still as they were written.
+    pub after: &'a Memory,
+    pub work: &'a Work,
+}
+
+type Replacement = (Range<usize>, String);
+
+impl Relinker<'_> {
+    /// The new folder with its notes relinked.
+    pub fn notes(&self, changes: &mut Vec<Change>) -> Memory {
+        let relinked: Vec<(Arc<Note>, Vec<Change>)> =
+            self.after.notes.par_iter().map(|(_, note)| self.note(note)).collect();
+        let (notes, relinks): (Vec<_>, Vec<_>) = relinked.into_iter().unzip();
+        changes.extend(relinks.into_iter().flatten());
+        self.after.with_files(notes.into_iter().chain(self.after.index.clone()))
+    }
+
+    fn note(&self, note: &Arc<Note>) -> (Arc<Note>, Vec<Change>) {
+        let draft = self.work.drafts.get(&note.path);
+        if draft.is_none() && self.guard.protection.of(note).is_some() {
+            return (note.clone(), Vec::new());
+        }
+        let lines: Vec<_> = draft.iter().flat_map(|draft| draft.lines()).collect();
+        let origin = |line: usize| match draft {
+            Some(_) => lines.get(line - 1).and_then(|line| line.from.clone()),
+            None => Some((note.clone(), line)),
+        };
+        let repair = draft.is_some_and(|draft| draft.merged);
+        let (mut replacements, mut changed_lines) = (Vec::new(), Vec::new());
+        for link in note.links() {
+            let from = origin(link.line);
+            if let Some(replacement) = self.replacement(
+                &note.text,
+                link,
+                from.as_ref().map_or(&note.path, |(from, _)| &from.path),
+                &note.path,
+                repair,
+            ) {
+                replacements.push(replacement);
+                changed_lines.push(link.line);
+            }
+        }
+        if replacements.is_empty() {
+            return (note.clone(), Vec::new());
+        }
+        let new = note.with_text(replace(&note.text, replacements));
+        changed_lines.dedup();
+        let change = |line: usize| {
+            let (from, number) = origin(line).filter(|(_, number)| *number > 0)?;
+            Some(
+                Change::new(Effect::Relinked, "a link follows its text")
+                    .of(Quote::new(&from, &(number..=number)))
+                    .to(new.line(line)),
+            )
+        };
+        let changes = changed_lines.into_iter().filter_map(change).collect();
+        (Arc::new(new), changes)
+    }
+
+    /// Text of the old index, for the new one. Near misses are repaired, since a near miss there opens nothing.
+    pub fn index_text(&self, text: &str) -> String {
+        let line = |line: &str| {
+            let links = link::scan(line);
+            replace(line, links.iter().filter_map(|link| self.replacement(line, link, INDEX, INDEX, true)).collect())
+        };
+        if text.starts_with("```") {
+            text.to_owned()
+        } else {
+            text.split('\n').map(line).collect::<Vec<_>>().join("\n")
+        }
+    }
+
+    fn replacement(&self, text: &str, link: &Link, from: &str, now_in: &str, repair: bool) -> Option<Replacement> {
+        let was = self.guard.before.resolve(from, link);
+        let old = match &was {
+            Target::Exact(path) | Target::Loose(path) => *path,
+            Target::Ambiguous(paths)
+                if paths.iter().all(|path| self.work.destination(path) == self.work.destination(&paths[0])) =>
+            {
+                &paths[0]
+            }
+            Target::Ambiguous(paths) if self.after.resolve(now_in, link) == Target::Missing => &paths[0],
+            Target::Ambiguous(_) => return None,
+            _ => match planned_target(self.guard, from, link)
+                .filter(|_| self.after.resolve(now_in, link).path().is_none())
+            {
+                Some(source) if self.work.drafts.contains_key(now_in) || now_in == INDEX => source,
+                _ => return relocated(link, from, now_in),
+            },
+        };
+        let to = self.work.destination(old);
+        if (to == now_in && (old != from || from != now_in)) || self.work.deleted.contains(to) {
+            return plain(text, link);
+        }
+        let is = self.after.resolve(now_in, link);
+        let is_right = is == Target::Exact(to) || (is == Target::Loose(to) && was == is && !repair);
+        (!is_right).then(|| (link.target_range.clone(), self.after.spell(now_in, link, to)))
+    }
+}
+
+/// Text of the new index, for a note of the new folder.
+pub fn from_index(memory: &Memory, text: &str, note: &str) -> String {
+    let replacement = |link: &Link| match memory.resolve(INDEX, link).path() {
+        Some(to) if to == note => plain(text, link),
+        Some(to) => (memory.resolve(note, link) != Target::Exact(to))
+            .then(|| (link.target_range.clone(), memory.spell(note, link, to))),
+        None => relocated(link, INDEX, note),
+    };
+    replace(text, link::scan(text).iter().filter_map(replacement).collect())
+}
+
+/// A relative link to something that is no note, seen from another folder.
+fn relocated(link: &Link, from: &str, now_in: &str) -> Option<Replacement> {
+    let moves = link.kind == Kind::Markdown
+        && !link.tentative
+        && path::parent(from) != path::parent(now_in)
+        && !link.target.starts_with(['/', '~']);
+    moves.then(|| {
+        (link.target_range.clone(), link::destination(&path::relative(now_in, &path::join(from, &link.target))))
+    })
+}
+
+/// A link to its own note becomes its label, or its name.
+fn plain(text: &str, link: &Link) -> Option<Replacement> {
+    let words = link.label.clone().map_or(link.target.as_str(), |label| &text[label]);
+    (link.kind != Kind::Value).then(|| (link.range.clone(), path::without_extension(words).to_owned()))
+}
+
+/// Of two replacements that overlap, the outer one wins.
+fn replace(text: &str, mut replacements: Vec<Replacement>) -> String {
+    replacements.sort_by_key(|(range, _)| (range.start, usize::MAX - range.end));
+    let (mut new, mut at) = (String::new(), 0);
+    for (range, replacement) in replacements {
+        if range.start >= at {
+            new.extend([&text[at..range.start], &replacement]);
+            at = range.end;
+        }
+    }
+    new + &text[at..]
+}

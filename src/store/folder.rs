@@ -1,0 +1,177 @@
+//! Reads a memory folder. Symlinks inside it are never followed.
+
+use std::collections::BTreeMap;
+use std::fs::{self, Metadata};
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use rayon::prelude::*;
+use walkdir::WalkDir;
+
+use super::failed;
+use crate::memory::{Carried, INDEX, Memory, Note, path};
+use crate::text::digest;
+
+const MOST_NOTES: usize = 50_000;
+const MOST_ENTRIES: usize = 10 * MOST_NOTES;
+const MOST_BYTES: u64 = 1 << 30;
+const MOST_LEVELS: usize = 32;
+const LARGEST_NOTE: u64 = 8 << 20;
+
+/// What an interrupted `apply` may leave in a folder starts with this.
+pub const STAGED: &str = ".memdream-staged-";
+
+pub struct Entry {
+    pub path: PathBuf,
+    /// `path` with `/`, and with any bytes that are not UTF-8 escaped.
+    pub name: String,
+    pub metadata: Metadata,
+}
+
+pub struct Folder {
+    /// Absolute, with symlinks resolved.
+    pub root: PathBuf,
+    pub memory: Memory,
+    /// Each folder comes before what is in it.
+    pub entries: Vec<Entry>,
+}
+
+impl Folder {
+    pub fn read(dir: &Path) -> Result<Self> {
+        if !dir.is_dir() {
+            let what = if dir.exists() { "is not a folder" } else { "does not exist" };
+            bail!("{} {what}\nName the folder that holds {INDEX} and the notes.", dir.display());
+        }
+        let root = dir.canonicalize().map_err(failed("open", dir))?;
+        let entries = list(&root)?;
+        let read: Vec<Result<Content>> = entries.par_iter().map(|entry| content(&root, entry)).collect();
+        let (mut notes, mut carried, mut unread) = (Vec::new(), BTreeMap::new(), Vec::new());
+        for (entry, content) in entries.iter().zip(read) {
+            match content? {
+                Content::Note(note) => notes.push(note),
+                Content::Carried(why, links) => {
+                    carried.insert(entry.name.clone(), why);
+                    unread.extend(links);
+                }
+            }
+        }
+        let mut memory = Memory::new(notes, carried);
+        memory.unread = unread;
+        Ok(Self { root, memory, entries })
+    }
+
+    /// For the commands that write an index, which they cannot do without having read the old one.
+    pub fn read_for_rewrite(dir: &Path) -> Result<Self> {
+        let folder = Self::read(dir)?;
+        let index =
+            folder.memory.carried.iter().find(|(name, _)| {
+                *name == INDEX || (name.eq_ignore_ascii_case(INDEX) && folder.memory.index.is_none())
+            });
+        if let Some((name, why)) = index {
+            let what = why.notice().and_then(|notice| notice.split(", so").next()).unwrap_or("is a folder");
+            bail!(
+                "{} {what}, so the index cannot be rewritten\nMake it a plain UTF-8 file of at most 8 MiB.",
+                dir.join(name).display()
+            );
+        }
+        Ok(folder)
+    }
+
+    /// A digest of every file and symlink, by name.
+    pub fn digests(&self) -> Result<BTreeMap<String, String>> {
+        let files = self.entries.par_iter().filter(|entry| entry.metadata.is_file() || entry.metadata.is_symlink());
+        files.map(|entry| Ok((entry.name.clone(), self.digest(entry)?))).collect()
+    }
+
+    pub fn digest(&self, entry: &Entry) -> Result<String> {
+        let path = self.root.join(&entry.path);
+        match self.memory.file(&entry.name) {
+            Some(note) => Ok(note.digest()),
+            None if entry.metadata.is_symlink() => Ok(format!(
+                "-> {}",
+                digest(fs::read_link(&path).map_err(failed("read", &path))?.as_os_str().as_encoded_bytes())
+            )),
+            None => fs::File::open(&path).and_then(crate::text::digest_of).map_err(failed("read", &path)),
+        }
+    }
+
+    pub fn notices(&self) -> Vec<String> {
+        self.memory.carried.iter().filter_map(|(name, why)| Some(format!("{name} {}", why.notice()?))).collect()
+    }
+}
+
+fn list(root: &Path) -> Result<Vec<Entry>> {
+    let too_much = |what: &str| {
+        anyhow::anyhow!("{} {what}\nCheck that it is a memory folder; if it is, split it.", root.display())
+    };
+    let (mut entries, mut notes, mut bytes) = (Vec::new(), 0, 0);
+    let is_ours = |name: &std::ffi::OsStr| name != ".git" && !name.as_encoded_bytes().starts_with(STAGED.as_bytes());
+    for found in WalkDir::new(root).min_depth(1).into_iter().filter_entry(|found| is_ours(found.file_name())) {
+        let found = found.map_err(|error| {
+            let path = error.path().unwrap_or(root).to_owned();
+            failed("read", &path)(error.into())
+        })?;
+        let metadata = fs::symlink_metadata(found.path()).map_err(failed("read", found.path()))?;
+        let path = found.path().strip_prefix(root)?.to_owned();
+        let parts = path.iter().map(|part| {
+            part.to_str().map_or_else(|| part.as_encoded_bytes().escape_ascii().to_string(), str::to_owned)
+        });
+        let name = parts.collect::<Vec<_>>().join("/");
+        notes += usize::from(metadata.is_file() && path::is_markdown(&name) && name != INDEX);
+        bytes += if metadata.is_file() { metadata.len() } else { 0 };
+        match () {
+            () if found.depth() > MOST_LEVELS + usize::from(!metadata.is_dir()) => {
+                return Err(too_much("is nested deeper than the limit of 32 levels"));
+            }
+            () if notes > MOST_NOTES => return Err(too_much("holds more than the limit of 50,000 notes")),
+            () if entries.len() >= MOST_ENTRIES => return Err(too_much("holds more than the limit of 500,000 files")),
+            () if bytes > MOST_BYTES => return Err(too_much("holds more than the limit of 1 GiB")),
+            () => entries.push(Entry { path, name, metadata }),
+        }
+    }
+    entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+    Ok(entries)
+}
+
+enum Content {
+    Note(Arc<Note>),
+    Carried(Carried, Option<Arc<Note>>),
+}
+
+fn content(root: &Path, entry: &Entry) -> Result<Content> {
+    let Entry { name, metadata, .. } = entry;
+    let path = root.join(&entry.path);
+    let why = match () {
+        () if metadata.is_dir() => Carried::Folder,
+        () if metadata.is_symlink() => Carried::Symlink,
+        () if !metadata.is_file() => Carried::Special,
+        () if !path::is_markdown(name) || name.split('/').any(|part| part.starts_with('.')) => Carried::NotANote,
+        () if entry.path.to_str().is_none_or(|path| path.contains(char::is_control)) => Carried::OddName,
+        () if metadata.len() > LARGEST_NOTE => Carried::TooLarge,
+        () => match Note::read(name, fs::read(&path).map_err(failed("read", &path))?) {
+            Some(note) => return Ok(Content::Note(Arc::new(note))),
+            None => Carried::NotText,
+        },
+    };
+    let has_links = matches!(why, Carried::OddName | Carried::TooLarge | Carried::NotText);
+    let links = has_links.then(|| lines_with_links(&path).map_err(failed("read", &path))).transpose()?;
+    Ok(Content::Carried(why, links.map(|text| Arc::new(Note::new(name, text, Default::default())))))
+}
+
+/// Links are ASCII in most encodings, so they can be seen even in a file that cannot be read.
+fn lines_with_links(path: &Path) -> std::io::Result<String> {
+    let mut reader = BufReader::new(fs::File::open(path)?);
+    let (mut found, mut line) = (String::new(), Vec::new());
+    while (found.len() as u64) < LARGEST_NOTE
+        && std::io::Read::take(&mut reader, 1 << 16).read_until(b'\n', &mut line)? > 0
+    {
+        let text = String::from_utf8_lossy(&line);
+        if text.contains("[[") || text.contains(".md") {
+            found.extend([text.trim(), "\n\n"]);
+        }
+        line.clear();
+    }
+    Ok(found)
+}

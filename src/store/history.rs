@@ -1,0 +1,159 @@
+//! Every change that memdream made to a live folder, each with a snapshot of the files that it touched.
+//!
+//! A change is prepared in `history/staging`, becomes `history/pending` when the folder may be touched, and is renamed
+//! to its number when it is done.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::state::{FolderState, Lock};
+use super::transaction::{self, Step, Transaction};
+use super::{failed, load, save};
+use crate::rewrite::replay::Rejection;
+use crate::{interrupt, platform};
+
+/// Older changes stay in the log, without the files that `undo` would need.
+pub const SNAPSHOTS_KEPT: usize = 30;
+const RECORD: &str = "record.json";
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Apply,
+    Undo,
+    /// Cut short by a crash, and then only partly taken back because its files had been edited.
+    Interrupted,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    pub id: usize,
+    pub action: Action,
+    pub time: Timestamp,
+    pub undoes: Option<usize>,
+    /// Made by `auto --apply`.
+    pub unattended: bool,
+    pub steps: Vec<Step>,
+    /// Folders that it created, which `undo` removes again.
+    pub folders: Vec<String>,
+    pub operations: Vec<Rejection>,
+}
+
+impl Record {
+    /// The files that it added, changed and removed.
+    pub fn files(&self) -> [Vec<&str>; 3] {
+        let with = |before: bool, after: bool| {
+            let steps =
+                self.steps.iter().filter(|step| (step.before.is_some(), step.after.is_some()) == (before, after));
+            steps.map(|step| step.path.as_str()).collect()
+        };
+        [with(false, true), with(true, true), with(true, false)]
+    }
+}
+
+/// File contents by digest.
+pub type Blobs = BTreeMap<String, Vec<u8>>;
+
+pub struct History<'a> {
+    pub folder: &'a Path,
+    dir: PathBuf,
+}
+
+impl<'a> History<'a> {
+    pub fn of(state: &'a FolderState) -> Self {
+        Self { folder: &state.folder, dir: state.dir.join("history") }
+    }
+
+    pub fn snapshot(&self, id: usize) -> PathBuf {
+        self.dir.join(format!("{id:06}"))
+    }
+
+    /// The oldest first.
+    pub fn records(&self) -> Result<Vec<Record>> {
+        let entries = fs::read_dir(&self.dir).into_iter().flatten().flatten();
+        let mut ids: Vec<usize> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
+        ids.sort_unstable();
+        ids.into_iter().filter_map(|id| load(&self.snapshot(id).join(RECORD)).transpose()).collect()
+    }
+
+    /// Whether a change is under way, or was when its process died.
+    pub fn is_pending(&self) -> bool {
+        self.dir.join("pending").exists()
+    }
+
+    fn rename(&self, from: &Path, to: &Path) -> Result<()> {
+        fs::rename(from, to).and_then(|()| platform::sync_dir(&self.dir)).map_err(failed("write", to))
+    }
+
+    /// Rolls back whatever a crash left, and returns it if it had touched the folder.
+    pub fn recover(&self, _: &Lock) -> Result<Option<Record>> {
+        let (staging, pending) = (self.dir.join("staging"), self.dir.join("pending"));
+        let mut record: Option<Record> = load(&pending.join(RECORD))?;
+        if let Some(record) = &mut record {
+            if (Transaction { folder: self.folder, steps: &record.steps, tag: "" }).roll_back(&pending)? {
+                self.remove_empty(&record.folders);
+                self.rename(&pending, &staging)?;
+            } else {
+                (record.action, record.undoes) = (Action::Interrupted, None);
+                save(&pending.join(RECORD), &*record)?;
+                self.rename(&pending, &self.snapshot(record.id))?;
+            }
+        }
+        transaction::remove_staged(self.folder)?;
+        if staging.exists() {
+            fs::remove_dir_all(&staging).map_err(failed("remove", &staging))?;
+        }
+        Ok(record)
+    }
+
+    pub fn remove_empty(&self, folders: &[String]) {
+        for folder in folders.iter().rev() {
+            // A folder that is not empty holds something written since, and stays.
+            let _ = fs::remove_dir(self.folder.join(folder));
+        }
+    }
+
+    /// Makes the change, or leaves the folder as it was. The record gets the next id.
+    pub fn commit(&self, lock: &Lock, mut record: Record, blobs: &Blobs) -> Result<Record> {
+        let _deferral = interrupt::defer();
+        let records = self.records()?;
+        record.id = records.last().map_or(1, |last| last.id + 1);
+        if let Err(error) = self.attempt(&record, blobs) {
+            // If only the last flush failed, the change is made.
+            if !self.snapshot(record.id).exists() {
+                self.recover(lock).with_context(|| format!("{error}\nThe change is not yet taken back. The next `memdream apply` or `memdream undo` does that"))?;
+                return Err(error);
+            }
+        }
+        for old in records.iter().rev().skip(SNAPSHOTS_KEPT - 1) {
+            let blobs = fs::read_dir(self.snapshot(old.id))
+                .into_iter()
+                .flatten()
+                .flatten()
+                .filter(|entry| entry.file_name() != RECORD);
+            // What cannot be removed now is tried again after the next change.
+            blobs.for_each(|blob| drop(fs::remove_file(blob.path())));
+        }
+        Ok(record)
+    }
+
+    fn attempt(&self, record: &Record, blobs: &Blobs) -> Result<()> {
+        let (staging, pending) = (self.dir.join("staging"), self.dir.join("pending"));
+        save(&staging.join(RECORD), record)?;
+        for (digest, bytes) in blobs {
+            transaction::write_synced(&staging.join(digest), bytes, 0o600, record.time.try_into()?)?;
+        }
+        platform::sync_dir(&staging).map_err(failed("write", &staging))?;
+        let transaction = Transaction { folder: self.folder, steps: &record.steps, tag: "" };
+        transaction.stage(&staging)?;
+        interrupt::check()?;
+        self.rename(&staging, &pending)?;
+        transaction.run()?;
+        self.rename(&pending, &self.snapshot(record.id))
+    }
+}

@@ -1,0 +1,32 @@
+//! The plan of a dry run, kept for the next run with the same options. The file is also a plan that `--plan` reads.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::state::FolderState;
+use crate::plan::Plan;
+use crate::rewrite::Quote;
+use crate::rewrite::replay::Basis;
+use crate::text::digest;
+
+#[derive(Serialize, Deserialize)]
+pub struct Preview {
+    #[serde(flatten)]
+    pub plan: Plan,
+    pub planner: String,
+    pub basis: Basis,
+    pub passages: Vec<Quote>,
+}
+
+impl Preview {
+    /// `options` is everything that the plan depends on besides the notes.
+    pub fn path(state: &FolderState, options: &serde_json::Value) -> PathBuf {
+        state.dir.join(format!("plan-{}.json", &digest(options.to_string())[..12]))
+    }
+
+    pub fn save(&self, path: &Path) -> Result<()> {
+        super::write_private(path, serde_json::to_string_pretty(self)?.as_bytes())
+    }
+}

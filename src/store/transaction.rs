@@ -1,0 +1,135 @@
+//! Changes a live folder so that a crash at any point loses nothing.
+//!
+//! The old and new bytes of every file are saved first, and every new file is staged inside the folder. Only then does
+//! the work count as pending, and renames, which need no disk space, put the files in place. Steps are ordered so that
+//! text arrives in its new file before it leaves its old one. Pending work is always rolled back, never forward: a
+//! merge must not be finished from sources that were edited after the crash.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+
+use super::failed;
+use super::folder::STAGED;
+use crate::platform;
+use crate::text::digest;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Version {
+    /// Also the name of the file in the snapshot that holds the bytes.
+    pub digest: String,
+    pub mode: u32,
+    pub modified: SystemTime,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Step {
+    pub path: String,
+    pub before: Option<Version>,
+    pub after: Option<Version>,
+}
+
+impl Step {
+    pub fn reversed(&self) -> Self {
+        Self { path: self.path.clone(), before: self.after.clone(), after: self.before.clone() }
+    }
+}
+
+/// Whether the file at `path` has the bytes of `version`, or is absent where that is `None`.
+pub fn is_at(path: &Path, version: &Option<Version>) -> bool {
+    match (fs::symlink_metadata(path), version) {
+        (Ok(metadata), Some(version)) => {
+            metadata.is_file() && fs::read(path).is_ok_and(|bytes| digest(bytes) == version.digest)
+        }
+        (found, version) => found.is_err() && version.is_none(),
+    }
+}
+
+pub fn write_synced(path: &Path, bytes: &[u8], mode: u32, modified: SystemTime) -> Result<()> {
+    let write = || -> io::Result<()> {
+        let mut file = File::create(path)?;
+        platform::set_mode(path, 0o600)?;
+        file.write_all(bytes)?;
+        file.set_modified(modified)?;
+        platform::set_mode(path, mode)?;
+        file.sync_all()
+    };
+    write().map_err(failed("write", path))
+}
+
+pub struct Transaction<'a> {
+    pub folder: &'a Path,
+    pub steps: &'a [Step],
+    /// Tells the staged files of a rollback from those of the work that it rolls back.
+    pub tag: &'static str,
+}
+
+impl Transaction<'_> {
+    fn staged(&self, step: usize) -> PathBuf {
+        self.folder.join(format!("{STAGED}{}{step}", self.tag))
+    }
+
+    pub fn stage(&self, snapshot: &Path) -> Result<()> {
+        for (at, version) in self.steps.iter().enumerate().filter_map(|(at, step)| Some((at, step.after.as_ref()?))) {
+            let saved = snapshot.join(&version.digest);
+            let bytes = fs::read(&saved).map_err(failed("read", &saved))?;
+            if digest(&bytes) != version.digest {
+                bail!("the snapshot file {} is damaged\nRestore the state folder from a backup.", saved.display());
+            }
+            // An earlier try may have left a read-only file here.
+            let _ = fs::remove_file(self.staged(at));
+            write_synced(&self.staged(at), &bytes, version.mode, version.modified)?;
+        }
+        platform::sync_dir(self.folder).map_err(failed("write", self.folder))
+    }
+
+    pub fn run(&self) -> Result<()> {
+        for (at, step) in self.steps.iter().enumerate() {
+            let path = self.folder.join(&step.path);
+            if !is_at(&path, &step.before) {
+                bail!("{} was changed just now by another program\nRun the command again.", path.display());
+            }
+            let parent = path.parent().unwrap_or(self.folder);
+            let done = match step.after {
+                Some(_) => fs::create_dir_all(parent).and_then(|()| fs::rename(self.staged(at), &path)),
+                None => fs::remove_file(&path),
+            };
+            done.and_then(|()| platform::sync_dir(parent)).map_err(failed("write", &path))?;
+        }
+        Ok(())
+    }
+
+    /// Takes back the steps that were done. False if a file was edited after its step: then nothing is overwritten or
+    /// removed, since the edited file may rely on the others, and only removed files come back.
+    pub fn roll_back(&self, snapshot: &Path) -> Result<bool> {
+        let is_done = |(at, step): &(usize, &Step)| {
+            let path = self.folder.join(&step.path);
+            if step.after.is_some() {
+                !self.staged(*at).exists() && !is_at(&path, &step.before)
+            } else {
+                is_at(&path, &None)
+            }
+        };
+        let mut steps: Vec<Step> =
+            self.steps.iter().enumerate().rev().filter(is_done).map(|(_, step)| step.reversed()).collect();
+        let is_whole = steps.iter().all(|step| is_at(&self.folder.join(&step.path), &step.before));
+        steps.retain(|step| is_whole || step.before.is_none());
+        let back = Transaction { folder: self.folder, steps: &steps, tag: "back-" };
+        back.stage(snapshot)?;
+        back.run()?;
+        Ok(is_whole)
+    }
+}
+
+pub fn remove_staged(folder: &Path) -> Result<()> {
+    for entry in fs::read_dir(folder).map_err(failed("read", folder))?.flatten() {
+        if entry.file_name().as_encoded_bytes().starts_with(STAGED.as_bytes()) {
+            fs::remove_file(entry.path()).map_err(failed("remove", &entry.path()))?;
+        }
+    }
+    Ok(())
+}

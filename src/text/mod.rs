@@ -1,0 +1,135 @@
+//! Plain text and Markdown, below the level of a note.
+
+pub mod markdown;
+mod quotation;
+pub mod related;
+pub mod sentences;
+pub mod terms;
+
+use std::borrow::Cow;
+
+use sha2::{Digest, Sha256};
+use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
+
+pub use quotation::matches;
+
+pub fn nfc(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() || is_nfc_quick(text.chars()) == IsNormalized::Yes {
+        Cow::Borrowed(text)
+    } else {
+        Cow::Owned(text.nfc().collect())
+    }
+}
+
+/// What a file system that ignores letter case and Unicode form sees.
+pub fn fold(text: &str) -> String {
+    nfc(text).to_lowercase()
+}
+
+/// One line, with every run of white space as one space.
+pub fn squash(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Length as JavaScript counts it, which is how Claude Code measures the index.
+pub fn units(text: &str) -> usize {
+    if text.is_ascii() { text.len() } else { text.chars().map(char::len_utf16).sum() }
+}
+
+/// A rough and slightly high token count: technical prose takes about 3.3 bytes a token, CJK one token a character.
+pub fn tokens(text: &str) -> usize {
+    let ascii = text.bytes().filter(u8::is_ascii).count();
+    let wide = text.chars().count() - ascii;
+    (ascii * 10).div_ceil(33) + wide
+}
+
+/// Chinese, Japanese and Korean script, where words are glued to whatever stands beside them.
+pub fn is_cjk(c: char) -> bool {
+    matches!(c as u32, 0x1100..=0x11FF | 0x3040..=0x30FF | 0x3130..=0x318F | 0x3400..=0x9FFF | 0xAC00..=0xD7AF | 0xF900..=0xFAFF)
+}
+
+/// At most `max` characters on one line, cut at a clause if one ends in the second half, else at a word.
+pub fn clip(text: &str, max: usize) -> String {
+    let text = squash(text);
+    if text.chars().nth(max).is_none() {
+        return text;
+    }
+    let end = text.char_indices().nth(max.saturating_sub(1)).map_or(text.len(), |(at, _)| at);
+    let head = &text[..end];
+    // A cut inside a code span, a link or a bracket would leave it open.
+    let closed = |at: &usize| {
+        let count = |c: char| head[..*at].matches(c).count();
+        count('`') % 2 == 0 && count('[') <= count(']') && count('(') <= count(')')
+    };
+    let last = |marks: &[&str], from: usize| {
+        let places = marks.iter().flat_map(|mark| head.match_indices(mark).map(|(at, _)| at));
+        places.filter(|at| *at >= from).filter(closed).max()
+    };
+    let cut = last(&["; ", ". ", " — ", ", ", ": ", " (", "。", "，", "、", "；"], end / 2)
+        .or_else(|| last(&[" "], end / 3))
+        .or_else(|| head.rfind(' ').filter(|at| *at >= end / 2))
+        .unwrap_or(end);
+    let kept = head[..cut].trim_end();
+    let bold = if kept.matches("**").count() % 2 == 1 { "**" } else { "" };
+    format!("{kept}{bold}…")
+}
+
+/// `text` with nothing that a terminal would obey, or that would reorder what a reader sees.
+pub fn printable(text: &str) -> String {
+    let is_hidden = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    text.chars().map(|c| if is_hidden(c) { '\u{fffd}' } else { c }).collect()
+}
+
+/// "1 note", "2,500 notes".
+pub fn count(number: usize, noun: &str) -> String {
+    match (number, noun.strip_suffix("ry")) {
+        (1, _) => format!("1 {noun}"),
+        (_, Some(stem)) => format!("{} {stem}ries", grouped(number)),
+        _ if noun.ends_with('x') => format!("{} {noun}es", grouped(number)),
+        _ => format!("{} {noun}s", grouped(number)),
+    }
+}
+
+pub fn grouped(number: usize) -> String {
+    if number < 1000 { number.to_string() } else { format!("{},{:03}", grouped(number / 1000), number % 1000) }
+}
+
+/// The first few items, and how many more there are.
+pub fn some_of<T: AsRef<str>>(items: &[T], shown: usize) -> String {
+    let head = items.iter().take(shown).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
+    if items.len() > shown { format!("{head} and {} more", items.len() - shown) } else { head }
+}
+
+/// Half a SHA-256 in hex. Stored formats hold it, so it must never change.
+pub fn digest(bytes: impl AsRef<[u8]>) -> String {
+    hex(&Sha256::digest(bytes.as_ref()))
+}
+
+/// The [`digest`] of a stream.
+pub fn digest_of(mut reader: impl std::io::Read) -> std::io::Result<String> {
+    let (mut hasher, mut buffer) = (Sha256::new(), vec![0; 1 << 16]);
+    loop {
+        match reader.read(&mut buffer)? {
+            0 => return Ok(hex(&hasher.finalize())),
+            length => hasher.update(&buffer[..length]),
+        }
+    }
+}
+
+fn hex(hash: &[u8]) -> String {
+    format!("{:032x}", hash[..16].iter().fold(0u128, |sum, byte| sum << 8 | u128::from(*byte)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clipping_prefers_a_clause_and_never_opens_a_code_span() {
+        assert_eq!(clip("read before a deploy; the order matters a lot", 30), "read before a deploy…");
+        assert_eq!(clip("always run the `make test all fast` target", 30), "always run the…");
+        assert_eq!(clip("short", 30), "short");
+    }
+}

@@ -1,0 +1,107 @@
+//! The content words of a text, for telling whether two texts are about the same thing.
+//!
+//! Words are stemmed crudely and hashed. CJK text gives character pairs, since it has no spaces to go by.
+
+use std::hash::BuildHasher;
+use std::sync::LazyLock;
+
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use super::{is_cjk, nfc};
+
+pub type Term = u64;
+pub type Terms = FxHashSet<Term>;
+
+static STOP_WORDS: LazyLock<FxHashSet<&'static str>> = LazyLock::new(|| {
+    "a an the and or but if then than that this these those there here it its is are was were be been being am do does \
+     did done doing has have had having of to in on at by for from with into onto as so such via per i you we they he she \
+     them their our your my me us his her who whom which what when where why how while also too very just any some each \
+     every all both not no nor never t s don doesn didn isn aren won can cannot could will would shall should may might \
+     must about because since up out over again still already always only instead rather see apply one own same other \
+     der die das den dem des ein eine einen einem einer und oder ist sind war wird werden wurde zu zum zur im am an auf \
+     mit von vom für bei aus als nicht nie es sich dass weil wenn \
+     el la los las un una unos y o de del en que se por para con al lo su sus son está \
+     os um uma e ou da das do dos na nas nos em com ao é são não \
+     le les une des du et est sont dans sur pour par avec au aux ne pas il ce qui l d n qu \
+     и в во на с со по к у о из за для что это не а но как при"
+        .split_whitespace()
+        .collect()
+});
+
+pub fn hash(word: &str) -> Term {
+    FxBuildHasher.hash_one(word)
+}
+
+/// `word` is in lower case.
+pub fn stem(word: &str) -> &str {
+    if word.bytes().any(|byte| byte.is_ascii_digit()) {
+        return word;
+    }
+    let mut stem = word;
+    for suffix in ["ies", "ied", "ing", "ed", "es", "s", "ly", "e", "y"] {
+        if let Some(rest) = word.strip_suffix(suffix).filter(|rest| rest.len() >= 3 && !word.ends_with("ss")) {
+            stem = rest;
+            break;
+        }
+    }
+    if let [.., _, _, a, b] = stem.as_bytes()
+        && a == b
+        && a.is_ascii()
+    {
+        stem = &stem[..stem.len() - 1];
+    }
+    stem.char_indices().nth(6).map_or(stem, |(end, _)| &stem[..end])
+}
+
+/// Calls `each` with every term of NFC `text` in order, and the offset at which it starts.
+pub fn scan(text: &str, mut each: impl FnMut(Term, usize)) {
+    let mut word = String::new();
+    let mut start = 0;
+    let mut previous: Option<(usize, char)> = None;
+    for (at, c) in text.char_indices().chain([(text.len(), ' ')]) {
+        let wide = !c.is_ascii() && is_cjk(c);
+        if c.is_alphanumeric() && !wide {
+            if word.is_empty() {
+                start = at;
+            }
+            if c.is_ascii() { word.push(c.to_ascii_lowercase()) } else { word.extend(c.to_lowercase()) }
+        } else if !word.is_empty() {
+            if !STOP_WORDS.contains(word.as_str()) {
+                each(hash(stem(&word)), start);
+            }
+            word.clear();
+        }
+        // Hiragana is mostly grammar.
+        let is_kana = |c: char| ('\u{3040}'..='\u{309f}').contains(&c);
+        if let Some((from, before)) = previous.filter(|_| wide)
+            && !(is_kana(before) && is_kana(c))
+        {
+            each(hash(&text[from..at + c.len_utf8()]), from);
+        }
+        previous = wide.then_some((at, c));
+    }
+}
+
+pub fn terms(text: &str) -> Terms {
+    let mut found = Terms::default();
+    scan(&nfc(text), |term, _| {
+        found.insert(term);
+    });
+    found
+}
+
+/// The share of `part` that `whole` holds; 1 for an empty `part`.
+pub fn coverage(part: &Terms, whole: &Terms) -> f32 {
+    if part.is_empty() { 1.0 } else { part.intersection(whole).count() as f32 / part.len() as f32 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn word_forms_and_particles_do_not_hide_a_shared_subject() {
+        assert_eq!(terms("Migrated the runs"), terms("migration running"));
+        assert!(coverage(&terms("배포 순서"), &terms("배포는 순서가 중요하다")) > 0.99);
+    }
+}
