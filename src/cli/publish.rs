@@ -70,7 +70,12 @@ pub fn near(path: &Path) -> String {
 pub fn summary(report: &Report) -> String {
     let (before, after, limit) = (&report.before, &report.after, report.limit);
     let index = |stats: &crate::memory::Stats| {
-        format!("{} ({}% full)", count(stats.index.lines, "line"), limit.fullness(stats.index))
+        format!(
+            "{}, {} ({}% full)",
+            count(stats.index.lines, "line"),
+            count(stats.index.units, "unit"),
+            limit.fullness(stats.index)
+        )
     };
     let changes =
         report.operations.iter().filter(|verdict| verdict.status.is_applied()).flat_map(|verdict| &verdict.changes);

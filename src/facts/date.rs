@@ -56,8 +56,28 @@ fn year(word: &str) -> Option<u32> {
     word.parse().ok().filter(|year| (1900..2200).contains(year))
 }
 
+pub fn is_iso(text: &str) -> bool {
+    text.len() == 10
+        && text
+            .bytes()
+            .zip(b"0000-00-00")
+            .all(|(byte, form)| if *form == b'-' { byte == b'-' } else { byte.is_ascii_digit() })
+}
+
+/// What the dates inside a name such as `backup-2026-01-02.tar` offer.
+pub fn embedded(token: &Token) -> Vec<u64> {
+    let dates =
+        token.text.match_indices("20").filter_map(|(at, _)| token.text.get(at..at + 10)).filter(|text| is_iso(text));
+    dates.filter_map(|text| read(text, &[Token { text, at: 0, code: false }])).flat_map(|date| date.offered).collect()
+}
+
 fn numeric(token: &Token) -> Option<Date> {
-    let stamp = token.text.split('T').next()?;
+    // What follows a whole date belongs to it: a time, `/18` for the next day, or `-era`.
+    let is_tail = |tail: &str| {
+        tail.starts_with('T') || tail.len() <= 3 || !tail.contains(|c: char| c.is_ascii_digit() || "./_".contains(c))
+    };
+    let whole = token.text.split_at_checked(10).filter(|(head, tail)| is_iso(head) && is_tail(tail));
+    let stamp = whole.map_or(token.text, |(head, _)| head);
     let mark = stamp.chars().find(|c| matches!(c, '-' | '/' | '.'))?;
     let parts: Vec<&str> = stamp.splitn(4, mark).collect();
     let end = token.end();
@@ -132,6 +152,8 @@ pub fn read(text: &str, tokens: &[Token]) -> Option<Fact> {
     offered.extend([key(None, date.month, date.day), key(date.year, date.month, None)]);
     offered.extend(date.year.map(|year| number::any_unit(&year.to_string())));
     let first = &tokens[0];
+    let last_day = first.text.get(11..).and_then(day);
+    offered.extend(last_day.map(|day| key(date.year, date.month, Some(day))));
     // A time stamp is kept only with its time.
     if first.text.contains('T') && first.text.contains(':') {
         wanted = vec![super::key(first.bare())];

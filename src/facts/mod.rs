@@ -78,6 +78,7 @@ pub fn extract(text: &str) -> Vec<Fact> {
 
 fn facts_of(text: &str, tokens: &[Token]) -> Vec<Fact> {
     let mut facts: Vec<Fact> = Vec::new();
+    let tokens: Vec<Token> = tokens.iter().flat_map(Token::alternatives).collect();
     for (at, token) in tokens.iter().enumerate() {
         if facts.last().is_some_and(|last| last.range.end > token.at) {
             continue;
@@ -124,6 +125,7 @@ impl Known {
                 self.keys.insert(key(spelling));
             });
             self.keys.extend(number::implied(&text, &tokens[at..]));
+            self.keys.extend(if token.text.len() > 10 { date::embedded(token) } else { Vec::new() });
         }
         self.keys.extend(facts_of(&text, &tokens).into_iter().flat_map(|fact| fact.offered));
         if text.contains(is_cjk) {
@@ -195,6 +197,8 @@ mod tests {
             ("25 000 lignes, 0,5 %", "25k, 0.5%"),
             ("wait 120 s", "wait 2 minutes"),
             ("at 18:30, 48 台", "at 6:30 pm, 四十八台"),
+            ("2026-07-17 and 2026-07-18", "2026-07-17/18"),
+            ("2026-07-17..2026-08-01", "from 2026-07-17, in backup-2026-08-01.tar"),
             ("3 retries", "three retries"),
             ("`git  pull\n--rebase`", "Git pull --rebase"),
             ("backoff.go and 3fa9c1d", "internal/backoff.go and 3fa9c1d77e0b"),

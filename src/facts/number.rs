@@ -11,7 +11,7 @@ use crate::text::terms::hash;
 
 #[derive(Clone, Copy)]
 struct Unit {
-    measure: &'static str,
+    measure: u64,
     scale: f64,
 }
 
@@ -104,7 +104,7 @@ pub fn spelled(word: &str) -> Option<u32> {
 
 fn unit(word: &str) -> Option<Unit> {
     static BY_NAME: LazyLock<FxHashMap<&str, Unit>> = LazyLock::new(|| {
-        let units = UNITS.iter().map(|&(measure, scale, names)| (names, Unit { measure, scale }));
+        let units = UNITS.iter().map(|&(measure, scale, names)| (names, Unit { measure: hash(measure), scale }));
         units.flat_map(|(names, unit)| names.split(' ').map(move |name| (name, unit))).collect()
     });
     BY_NAME.get(word.to_lowercase().as_str()).copied()
@@ -181,8 +181,9 @@ fn keys(values: &[String], unit: Option<Unit>) -> (Vec<u64>, Vec<u64>) {
 /// Numbers that a word holds without being one: "three", `#620`, `v2.8`, `localhost:5433`.
 pub fn implied(text: &str, tokens: &[Token]) -> Vec<u64> {
     let token = &tokens[0];
-    if let Some(value) = spelled(token.text) {
-        return keys(&[value.to_string()], leading(&text[token.end()..], unit).map(|(unit, _)| unit)).1;
+    let first = token.text.split('-').next().unwrap_or_default();
+    if let Some(value) = spelled(first) {
+        return keys(&[value.to_string()], leading(&text[token.at + first.len()..], unit).map(|(unit, _)| unit)).1;
     }
     if !token.text.contains(|c: char| c.is_ascii_digit()) {
         return Vec::new();
@@ -284,12 +285,20 @@ pub fn read(text: &str, tokens: &[Token], facts: &mut Vec<Fact>) -> bool {
             return false;
         }
         let multiple = |word: &str| MULTIPLES.iter().find(|(name, _)| *name == word).map(|(_, factor)| *factor);
-        if let Some((factor, length)) = leading(&text[end..], multiple) {
+        let as_written: Vec<u64> = values.iter().map(|value| any_unit(value)).collect();
+        // A letter that stands apart is a symbol: 56 M☉, 300 K.
+        if let Some((factor, length)) = leading(&text[end..], multiple).filter(|(_, length)| *length != 2) {
             values = values.iter().filter_map(|value| Some(plain(value.parse::<f64>().ok()? * factor))).collect();
             end += length;
         }
-        let unit = leading(&text[end..], unit).inspect(|(_, length)| end += length);
-        let (wanted, offered) = keys(&values, unit.map(|(unit, _)| unit));
+        // Letters glued to a number are its unit, known or not: `4500kbps`, but not `2FA`.
+        let glued = text.get(end..token.end()).filter(|rest| {
+            !token.code && (3..=6).contains(&rest.len()) && rest.bytes().all(|byte| byte.is_ascii_alphabetic())
+        });
+        let unknown = glued.map(|rest| (Unit { measure: hash(&rest.to_lowercase()), scale: 1.0 }, rest.len()));
+        let unit = leading(&text[end..], unit).or(unknown).inspect(|(_, length)| end += length);
+        let (wanted, mut offered) = keys(&values, unit.map(|(unit, _)| unit));
+        offered.extend(as_written);
         let range = if found.is_empty() { token.at } else { start }..end;
         found.push(Fact { kind: Kind::Number, text: text[range.clone()].to_owned(), range, wanted, offered });
         let rest = text.get(end..token.end()).unwrap_or("");

@@ -4,6 +4,7 @@ use super::Kind;
 use crate::text::is_cjk;
 use crate::text::markdown::{self, list_marker};
 
+#[derive(Clone, Copy)]
 pub struct Token<'a> {
     pub text: &'a str,
     pub at: usize,
@@ -34,7 +35,12 @@ pub fn split(text: &str) -> Vec<Token<'_>> {
             let word = trim(raw, in_code);
             if word.contains(char::is_alphanumeric) {
                 let start = at + (word.as_ptr().addr() - raw.as_ptr().addr());
-                let assigned = text[..at].strip_suffix('=').is_some_and(|key| key.ends_with(char::is_alphanumeric));
+                let assigned = text[..at].strip_suffix('=').is_some_and(|key| {
+                    let name = key.rsplit(|c: char| !is_inner(c)).next().unwrap_or(key);
+                    name.starts_with('-')
+                        || name.contains(['_', '.'])
+                        || (name.len() > 1 && name.bytes().all(|byte| byte.is_ascii_uppercase()))
+                });
                 tokens.push(Token { text: word, at: start, code: in_code || assigned });
             }
             at += length.max(c.len_utf8());
@@ -50,6 +56,10 @@ fn is_inner(c: char) -> bool {
 
 fn word_length(rest: &str, code: bool) -> usize {
     let url = rest.starts_with("http://") || rest.starts_with("https://");
+    let is_date = |text: &str| text.get(..10).is_some_and(super::date::is_iso);
+    if is_date(rest) && is_date(rest[10..].trim_start_matches(['.', '/', '~', '-'])) {
+        return rest.len() - rest[10..].trim_start_matches(['.', '/', '~', '-']).len();
+    }
     let bytes = rest.as_bytes();
     let digit = |at: usize| bytes.get(at).is_some_and(u8::is_ascii_digit);
     // In code, CJK letters belong to a name, except as the unit of a number.
@@ -57,7 +67,7 @@ fn word_length(rest: &str, code: bool) -> usize {
     let belongs = |at: usize, c: char| match c {
         _ if is_cjk(c) => takes_cjk,
         '?' | '=' | '&' | ',' | ';' | '!' if url => true,
-        ',' => at > 0 && digit(0) && digit(at - 1) && digit(at + 1) && !code,
+        ',' => at > 0 && (digit(0) || rest.starts_with(['$', '~'])) && digit(at - 1) && digit(at + 1) && !code,
         _ => is_inner(c),
     };
     rest.char_indices().find(|(at, c)| !belongs(*at, *c)).map_or(rest.len(), |(at, _)| at)
@@ -65,17 +75,52 @@ fn word_length(rest: &str, code: bool) -> usize {
 
 fn trim(raw: &str, code: bool) -> &str {
     let mut word = raw.trim_end_matches(['.', ':', '-', ',', ';', '!', '?', '\\', '~']);
+    word = word.strip_suffix('/').filter(|date| !code && super::date::is_iso(date)).unwrap_or(word);
     word = word.trim_start_matches([':', '\\']).trim_start_matches("...").trim_start_matches("~~");
     if !code && word.starts_with('_') != word.trim_matches('_').contains('_') {
         word = word.trim_matches('_');
     }
     match word.strip_prefix(['~', '+']) {
         Some(number) if number.starts_with(|c: char| c.is_ascii_digit() || c == '$') => number,
-        _ => word,
+        _ if code => word,
+        _ => word.trim_start_matches('+'),
     }
 }
 
-impl Token<'_> {
+impl<'a> Token<'a> {
+    /// Prose joins words with slashes and dashes: `refresh/refreshTrack`, `camelCase-style`. Each is a fact or not alone.
+    pub fn alternatives(&self) -> impl Iterator<Item = Token<'a>> + use<'a> {
+        let whole = *self;
+        let is_prose = !whole.code && whole.text.starts_with(char::is_alphabetic) && !whole.text.contains("://");
+        let has_digits = whole.text.contains(|c: char| c.is_ascii_digit());
+        let (slashes, dashes) =
+            (is_prose && !whole.is_path(), is_prose && !has_digits && !whole.text.contains(['.', '_', '/', '@']));
+        let parts = whole
+            .text
+            .split(move |c| (c == '/' && slashes) || (c == '-' && dashes))
+            .filter(|part| part.contains(char::is_alphanumeric));
+        parts.map(move |text| Token {
+            text,
+            at: whole.at + (text.as_ptr().addr() - whole.text.as_ptr().addr()),
+            code: whole.code,
+        })
+    }
+
+    fn is_path(&self) -> bool {
+        const FOLDERS: &str =
+            "src lib pkg cmd bin docs tests scripts tools ops internal apps packages config origin feature refs";
+        let Some((first, _)) = self.text.split_once(['/', '\\']) else { return false };
+        let has_extension =
+            self.text.split('.').skip(1).any(|part| part.starts_with(|c: char| c.is_ascii_alphabetic()));
+        let is_folder = self.text.ends_with('/') && first.len() > 1;
+        self.code
+            || has_extension
+            || is_folder
+            || first.is_empty()
+            || first.starts_with(['~', '.'])
+            || FOLDERS.split(' ').any(|folder| folder == first)
+    }
+
     pub fn end(&self) -> usize {
         self.at + self.text.len()
     }
@@ -113,7 +158,7 @@ impl Token<'_> {
             }
         }
         // "`gate`-scoped" and "gate-scoped" both hold `gate`.
-        if !self.code && self.kind().is_none() {
+        if !self.code && !word.contains(|c: char| c.is_ascii_digit() || c == '_') {
             word.split('-').for_each(each);
         }
     }
@@ -134,9 +179,7 @@ impl Token<'_> {
             Kind::Hash
         } else if digits && self.bare().bytes().all(|b| b.is_ascii_digit() || b == b'.') && !word.starts_with('#') {
             Kind::Version
-        } else if word.contains(['/', '\\'])
-            && (self.code || dotted || word.starts_with(['/', '~', '.']) || word.ends_with('/') || word.contains('_'))
-        {
+        } else if self.is_path() {
             Kind::Path
         } else if dotted
             || camel

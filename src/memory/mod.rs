@@ -135,7 +135,8 @@ impl Memory {
             _ => [by_name, Some(stem), Some(bare)].into_iter().flatten().map(Into::into).collect(),
         };
         let leads = |choice: &String| self.resolve(from, &Link::new(link.kind, choice, 0..0)) == Target::Exact(to);
-        choices.into_iter().find(leads).unwrap_or(relative)
+        let is_alike = |choice: &String| loose_key(choice) == loose_key(&link.target);
+        choices.into_iter().filter(leads).min_by_key(|choice| !is_alike(choice)).unwrap_or(relative)
     }
 
     /// `text` with every link to a note blanked out, so that what is left can be searched for facts.

@@ -94,9 +94,11 @@ impl<'a> Material<'a> {
         let masked = note.with_text(self.secrets.mask(&note.text));
         let rejected = self.rejections.iter().filter(|rejection| rejection.notes.keys().next() == Some(&note.path));
         let rejected = rejected.filter(|rejection| !rejection.notes.keys().any(|path| self.protection.excludes(path)));
+        let size = format!("{}k", nfc(masked.body()).chars().count().div_ceil(1000));
         let flags = [
             masked.kind(),
             masked.modified(),
+            Some(&size),
             self.protection.of(note).map(|_| "protected"),
             (has_index && entries.is_empty()).then_some("unlisted"),
         ];

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::draft::Line;
+use super::evidence::Subject;
 use super::guard::{Guard, Proposal, Refusal};
 use super::invention::Sources;
 use super::merge::Why;
@@ -18,7 +19,7 @@ pub fn propose(guard: &Guard, operation: &Operation, notes: &[Arc<Note>]) -> Res
     let why = Why::parse(&operation.why)?;
     Sources::new(guard, &[], &note.path).citing(operation)?;
     let subject = format!("{}\n{}\n{}", note.title(), note.description(), note.body());
-    let evidence = guard.evidence.against(&subject, &operation.evidence)?;
+    let evidence = guard.evidence.against(Subject::Note(&subject), &operation.evidence)?;
     let heirs: Vec<&Arc<Note>> = evidence.iter().filter_map(|quote| guard.before.notes.get(&quote.file)).collect();
     let whole = Quote::new(note, &(1..=note.line_count()));
     let superseded =

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::draft::{Line, join};
+use super::evidence::Subject;
 use super::guard::{Guard, Refusal};
 use super::invention::Sources;
 use super::{Change, Effect, Quote, salvage};
@@ -46,15 +47,14 @@ pub fn apply(
             changes.push(Change::new(Effect::Relinked, "a link now names its note exactly").of(old).to(now));
             continue;
         }
-        // Whole lines are compared, since an edit can change a fact without holding all of it. Evidence is judged
-        // against the whole block, since a line may not name its subject.
+        // Whole lines are compared, since an edit can change a fact without holding all of it.
         let blocks = &note.blocks()[note.blocks_in(&(old.line..=old.last_line))];
-        let subject =
-            format!("{was}\n{}", blocks.iter().flat_map(|block| [note.lines(block), "\n"]).collect::<String>());
+        let block: String = blocks.iter().flat_map(|block| [note.lines(block), "\n"]).collect();
         let lost = Known::of(&now).lacks(&guard.before.prose(&note.path, &was));
         let lost: Vec<String> =
             lost.into_iter().filter(|fact| !untouched.has(fact)).map(|fact| format!("`{}`", fact.text)).collect();
-        let change = match guard.evidence.against(&subject, &edit.evidence) {
+        let change = match guard.evidence.against(Subject::Edit { was: &was, now: &now, block: &block }, &edit.evidence)
+        {
             Ok(evidence) => Change::new(Effect::Overruled, "corrected").citing(evidence),
             Err(_) if lost.is_empty() => Change::new(Effect::Reworded, "edited without evidence"),
             Err(why) => return Err(format!("an edit removes {}, and {why}", some_of(&lost, 3))),

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::guard::{Refusal, locate};
 use super::{Decision, Options, Quote};
+use crate::facts::{Kind, Known, extract};
 use crate::memory::protection::Protection;
 use crate::memory::{INDEX, Lines, Memory, Note};
 use crate::plan::{Plan, Span};
@@ -17,13 +18,25 @@ use crate::text::terms::{Term, Terms, terms};
 /// Enough notes to tell common terms from distinctive ones.
 const SAMPLE: usize = 1000;
 
+/// The text that evidence is to overrule.
+#[derive(Clone, Copy)]
+pub enum Subject<'t> {
+    Passage(&'t str),
+    Note(&'t str),
+    /// The lines before and after, and their whole block, since a line may not name its subject.
+    Edit {
+        was: &'t str,
+        now: &'t str,
+        block: &'t str,
+    },
+}
+
 pub struct Evidence<'a> {
     before: &'a Memory,
     passages: &'a [Quote],
     protection: &'a Protection,
     /// The lines that some operation of the plan removes or edits, by note.
     removed: BTreeMap<&'a str, Vec<Lines>>,
-    /// How many of the sampled notes hold each term, and how many were sampled.
     spread: OnceLock<(FxHashMap<Term, u32>, usize)>,
 }
 
@@ -75,7 +88,7 @@ impl<'a> Evidence<'a> {
     }
 
     /// The cited spans that count against `subject`, or why none does.
-    pub fn against(&self, subject: &str, cited: &[String]) -> Result<Vec<Quote>, Refusal> {
+    pub fn against(&self, subject: Subject, cited: &[String]) -> Result<Vec<Quote>, Refusal> {
         let mut problem = "it cites no evidence".to_owned();
         let mut counted = Vec::new();
         for span in cited {
@@ -87,7 +100,7 @@ impl<'a> Evidence<'a> {
         if counted.is_empty() { Err(problem) } else { Ok(counted) }
     }
 
-    fn weigh(&self, subject: &str, span: &str) -> Result<Quote, &'static str> {
+    fn weigh(&self, subject: Subject, span: &str) -> Result<Quote, &'static str> {
         let (quote, text) = match self.passage(span) {
             Some(passage) => (passage.clone(), passage.text.clone()),
             None => {
@@ -98,7 +111,24 @@ impl<'a> Evidence<'a> {
         if text.trim().is_empty() {
             return Err("is frontmatter, blank, or removed by the plan");
         }
-        self.share_a_subject(&terms(subject), &terms(&text)).then_some(quote).ok_or("is on another subject")
+        let evidence = terms(&text);
+        let is_on_subject = match subject {
+            Subject::Passage(old) => self.share_terms(&terms(old), &evidence),
+            Subject::Note(old) => self.share_terms(&terms(old), &evidence) && self.are_alike(&terms(old), &evidence),
+            Subject::Edit { was, now, block } => {
+                // The evidence for a renaming may have little in common with the old text but one of the two names.
+                let (known, in_both) = (Known::of(&text), [Known::of(was), Known::of(now)]);
+                let names = extract(was)
+                    .into_iter()
+                    .chain(extract(now))
+                    .filter(|fact| fact.is_distinctive() && fact.kind != Kind::Hash);
+                let names_it =
+                    names.filter(|fact| !in_both.iter().all(|side| side.has(fact))).any(|fact| known.has(&fact));
+                [was, block].iter().any(|old| self.share_terms(&terms(old), &evidence))
+                    || (names_it && !terms(block).is_disjoint(&evidence))
+            }
+        };
+        is_on_subject.then_some(quote).ok_or("is on another subject")
     }
 
     fn citable(&self, span: &str) -> Result<(&'a Arc<Note>, Lines), &'static str> {
@@ -111,21 +141,33 @@ impl<'a> Evidence<'a> {
         }
     }
 
-    /// Two long texts share a few terms by chance, so the longer both are, the more they must share.
-    fn share_a_subject(&self, subject: &Terms, evidence: &Terms) -> bool {
-        let (spread, notes) = self.spread.get_or_init(|| {
-            let step = self.before.notes.len().div_ceil(SAMPLE).max(1);
-            let sample: Vec<&Arc<Note>> = self.before.notes.values().step_by(step).collect();
+    /// How many of the sampled notes hold each term, and how many were sampled.
+    fn spread(&self) -> &(FxHashMap<Term, u32>, usize) {
+        self.spread.get_or_init(|| {
+            let sample = self.before.notes.values().step_by(self.before.notes.len().div_ceil(SAMPLE).max(1));
             let mut spread = FxHashMap::default();
-            let all: Vec<Terms> = sample.iter().map(|note| terms(note.body())).collect();
-            all.into_iter().flatten().for_each(|term| *spread.entry(term).or_default() += 1);
-            (spread, sample.len())
-        });
+            sample.clone().flat_map(|note| terms(note.body())).for_each(|term| *spread.entry(term).or_default() += 1);
+            (spread, sample.count())
+        })
+    }
+
+    /// Two long texts share a few terms by chance, so the longer both are, the more they must share.
+    fn share_terms(&self, subject: &Terms, evidence: &Terms) -> bool {
+        let (spread, notes) = self.spread();
         let is_distinctive =
             |term: &&Term| spread.get(term).is_none_or(|holders| *holders as usize <= (notes / 4).max(4));
         let shared = subject.intersection(evidence).filter(is_distinctive).count();
         let (few, many) = (subject.len().min(evidence.len()), subject.len().max(evidence.len()));
         let needed = 1 + usize::from(few > 8) + (few * many).isqrt() / 30;
         shared >= needed || (few >= 3 && subject.intersection(evidence).count() * 2 > few)
+    }
+
+    /// The cosine by idf, against a bar that nine in ten unrelated texts of that length from one project stay under.
+    fn are_alike(&self, subject: &Terms, evidence: &Terms) -> bool {
+        let (spread, notes) = self.spread();
+        let weight = |term: &Term| (1.0 + *notes as f64 / f64::from(*spread.get(term).unwrap_or(&1))).ln().powi(2);
+        let norm = (subject.iter().map(weight).sum::<f64>() * evidence.iter().map(weight).sum::<f64>()).sqrt();
+        let bar = 0.03 + 0.0006 * (subject.len() * evidence.len()).isqrt().min(200) as f64;
+        subject.intersection(evidence).map(weight).sum::<f64>() >= bar * norm
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::draft::{Draft, Line, join};
+use super::evidence::Subject;
 use super::guard::{Guard, Proposal, Refusal};
 use super::invention::Sources;
 use super::layout::{self, Block, Piece};
@@ -146,7 +147,7 @@ impl Merge<'_> {
             if !part.text.trim().is_empty() {
                 let text = self.guard.unmask(&part.text, self.notes)?;
                 self.changes.extend(sources.vet(&text)?);
-                let evidence = self.guard.evidence.against(&text, &part.evidence).unwrap_or_default();
+                let evidence = self.guard.evidence.against(Subject::Passage(&text), &part.evidence).unwrap_or_default();
                 self.changes.push(Change::new(Effect::Added, "new text").to(&text).citing(evidence));
                 pieces.push(Piece::Text(text));
             }
@@ -216,7 +217,7 @@ impl Merge<'_> {
             drops.extract_if(.., |_, drop| Why::parse(&drop.why) == Ok(Why::Superseded)).collect();
         for run in superseded.chunk_by(|a, b| std::ptr::eq(a.1, b.1) && a.0.1 + 1 == b.0.1) {
             let old = self.quote(run[0].0, run[run.len() - 1].0.1);
-            match self.guard.evidence.against(&old.text, &run[0].1.evidence) {
+            match self.guard.evidence.against(Subject::Passage(&old.text), &run[0].1.evidence) {
                 Ok(evidence) => {
                     self.changes.push(Change::new(Effect::Overruled, "dropped as superseded").of(old).citing(evidence))
                 }

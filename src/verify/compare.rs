@@ -69,12 +69,11 @@ pub fn differences<'a>(own: &Pool<'a>, theirs: &Pool<'a>, way: Way) -> Vec<(&'a 
             difference.words = pairing.missing_words();
             if let Some(best) = pairing.best.filter(|best| way == Way::Lost && pairing.is_fresh(best)) {
                 difference.flipped = sense::flipped(pairing.one, best, &pairing.near);
-                if likeness(&pairing.one.subject, &best.subject) >= 0.5 {
-                    substitutions.push((
-                        found.len(),
-                        &pairing.one.subject - &best.subject,
-                        &best.subject - &pairing.one.subject,
-                    ));
+                let (out, into) = (&pairing.one.subject - &best.subject, &best.subject - &pairing.one.subject);
+                if out.len().max(into.len()) as f32 <= 3.0 * best.terms_a_word
+                    && likeness(&pairing.one.subject, &best.subject) >= 0.5
+                {
+                    substitutions.push((found.len(), out, into));
                 }
             }
         }
@@ -96,11 +95,8 @@ fn left_its_file(sentence: &Sentence, theirs: &Pool) -> bool {
 
 /// Two sentences that each lost the words that the other gained have traded subjects.
 fn mark_trades(substitutions: &[(usize, Terms, Terms)], own: &Pool, found: &mut [(&Sentence, Difference)]) {
-    let small: Vec<_> = substitutions
-        .iter()
-        .filter(|(_, out, into)| out.len() <= 8 && into.iter().any(|term| own.has_term(term)))
-        .take(500)
-        .collect();
+    let small: Vec<_> =
+        substitutions.iter().filter(|(_, _, into)| into.iter().any(|term| own.has_term(term))).take(500).collect();
     for (at, out, into) in &small {
         let traded = small.iter().any(|(other, other_out, other_into)| {
             other != at && !out.is_disjoint(other_into) && !into.is_disjoint(other_out)
@@ -150,7 +146,11 @@ impl<'p, 'a> Pairing<'p, 'a> {
                 || shared >= 2.0 * self.one.terms_a_word
                 || coverage(&self.one.subject, &other.subject) >= 0.5
         };
-        let is_near = self.near.iter().any(|other| is_related(other) && other.holds(fact));
+        let counted = self.one.sentence.prose.get(fact.range.end..).and_then(|rest| rest.split_whitespace().next());
+        let counts_the_same = |other: &Analysed| {
+            counted.is_some_and(|noun| other.sentence.prose.contains(&format!("{} {noun}", fact.text)))
+        };
+        let is_near = self.near.iter().any(|other| (is_related(other) || counts_the_same(other)) && other.holds(fact));
         // In a table or a list, a value may stand with none of its words.
         let is_alone = || {
             (0..self.theirs.sentences.len().min(400))
@@ -163,6 +163,16 @@ impl<'p, 'a> Pairing<'p, 'a> {
                 })
         };
         !is_weak || is_near || is_alone()
+    }
+
+    /// Whether `other` stands in `place` where `fact` stood. Names abound, so a name must have both neighbours right.
+    fn takes_the_place(&self, fact: &Fact, place: &Analysed, other: &Fact) -> bool {
+        let ([before, after], [now_before, now_after]) = (self.one.beside(fact), place.beside(other));
+        let is_twin = likeness(&self.one.whole.words, &place.whole.words) >= 0.8;
+        match is_value(fact) {
+            true => before == now_before || after == now_after || is_twin,
+            false => (before == now_before && after == now_after) || (is_twin && !self.own.holds(other)),
+        }
     }
 
     /// Facts whose clause is still there, with another value in their place.
@@ -190,7 +200,7 @@ impl<'p, 'a> Pairing<'p, 'a> {
                         .flat_map(|other| other.clauses.iter().take(64).map(move |theirs| (*other, theirs)))
                 };
                 let holds = |theirs: &Passage| theirs.facts.iter().any(|other| fact.is_in(other));
-                let rival = |theirs: &Passage| {
+                let rival = |place: &Analysed, theirs: &Passage| {
                     let is_kin = |other: &Fact| {
                         other.kind == fact.kind
                             || (other.kind.min(fact.kind), other.kind.max(fact.kind)) == (Kind::Version, Kind::Number)
@@ -199,24 +209,30 @@ impl<'p, 'a> Pairing<'p, 'a> {
                         .facts
                         .iter()
                         .find(|other| {
-                            is_kin(other) && !clause.facts.iter().any(|own| own.is_in(other) || other.is_in(own))
+                            is_kin(other)
+                                && self.takes_the_place(fact, place, other)
+                                && !clause.facts.iter().any(|own| own.is_in(other) || other.is_in(own))
                         })
                         .cloned()
                 };
                 let kept = most(
-                    clauses().filter(|(_, theirs)| holds(theirs)).map(|(other, theirs)| (score(other, theirs), ())),
+                    clauses().filter(|(_, theirs)| holds(theirs)).map(|(other, theirs)| (score(other, theirs), theirs)),
                 );
                 let rivals = clauses().filter(|(other, theirs)| {
                     !holds(theirs) && (self.is_fresh(other) || self.theirs.keys.contains(&self.one.sentence.key))
                 });
-                let Some((best, new)) =
-                    most(rivals.filter_map(|(other, theirs)| Some((score(other, theirs), rival(theirs)?))))
-                else {
+                let Some((best, (place, new))) = most(
+                    rivals.filter_map(|(other, theirs)| Some((score(other, theirs), (theirs, rival(other, theirs)?)))),
+                ) else {
                     continue;
                 };
                 // A value that is still there must clearly have lost its place to count as moved.
                 let is_changed = match kept {
-                    Some((kept, ())) => best >= 1.1 && best > kept + 0.05,
+                    Some((kept, holder)) => {
+                        let has_its_words =
+                            clause.words.iter().any(|word| holder.words.contains(word) && !place.words.contains(word));
+                        best >= 1.1 && best > kept + 0.05 && !has_its_words
+                    }
                     None => best >= 0.9 && !self.keeps(fact),
                 };
                 if is_changed {
@@ -265,7 +281,10 @@ impl<'p, 'a> Pairing<'p, 'a> {
         let is_lost = (net >= 3.0 && words(missing.len()) >= 3.0)
             || (net >= 2.0 && words(missing.len()) >= 2.0 && share >= 0.66)
             || (words(missing.len()) >= 4.0 && share >= 0.8);
-        is_lost
+        // A lead-in such as "About the pier displays:" has no words of its own.
+        let own_words =
+            missing.iter().filter(|term| !self.near.iter().any(|other| other.subject.contains(term))).count();
+        (is_lost && words(own_words) >= 2.0)
             .then(|| format!("“{}”", clip(self.one.text(clause).trim_end_matches([',', ';', ':', '.', '(', ')']), 100)))
     }
 }

@@ -137,8 +137,9 @@ fn content(here: &Side, there: &Side, homes: &Homes, way: Way, reported: &[Strin
     let mut found: Vec<(Sentence, Difference, Option<String>)> = by_home.par_iter().flat_map_iter(compare).collect();
     found.retain(|(sentence, ..)| !reported.contains(squash(&sentence.text).as_str()));
 
-    let travels =
-        |sentence: &Sentence, fact: &Fact| fact.is_distinctive() || (way == Way::Invented && sentence.is_label);
+    let travels = |sentence: &Sentence, fact: &Fact| {
+        fact.is_distinctive() || (way == Way::Invented && (sentence.is_label || fact.kind == crate::facts::Kind::Date))
+    };
     let candidates = found
         .iter()
         .flat_map(|(sentence, difference, _)| difference.missing.iter().filter(|fact| travels(sentence, fact)));

@@ -70,6 +70,19 @@ impl<'a> Analysed<'a> {
         self.known.get_or_init(|| Known::of(&self.sentence.prose)).has(fact)
     }
 
+    /// The terms just before and just after a fact.
+    pub fn beside(&self, fact: &Fact) -> [Option<Term>; 2] {
+        let (text, mut sides) = (self.sentence.prose.as_str(), [None; 2]);
+        terms::scan(
+            &text[text.floor_char_boundary(fact.range.start.saturating_sub(60))..fact.range.start],
+            |term, _| sides[0] = Some(term),
+        );
+        terms::scan(&text[fact.range.end..text.floor_char_boundary(fact.range.end + 60)], |term, _| {
+            sides[1] = sides[1].or(Some(term))
+        });
+        sides
+    }
+
     pub fn text(&self, passage: &Passage) -> &str {
         &self.sentence.prose[passage.range.clone()]
     }

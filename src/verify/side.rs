@@ -43,7 +43,7 @@ impl Sentence {
         let prose = if matches!(label, "Why" | "How to apply") || label.starts_with("From ") {
             prose.to_owned()
         } else {
-            format!("{label} {prose}")
+            if label.is_empty() { prose.to_owned() } else { format!("{label}: {prose}") }
         };
         Self { file: file.to_owned(), line, text: text.to_owned(), prose, key, is_label }
     }
