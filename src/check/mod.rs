@@ -16,7 +16,7 @@ use crate::text::{clip, grouped, nfc, some_of, tokens};
 
 /// Twice what a merged note should be.
 const LARGE_NOTE: usize = 16_000;
-const ALIKE: f32 = 0.42;
+const ALIKE: f32 = 0.3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]

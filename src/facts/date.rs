@@ -160,5 +160,5 @@ pub fn read(text: &str, tokens: &[Token]) -> Option<Fact> {
         offered.extend(&wanted);
     }
     let range = first.at..date.end;
-    Some(Fact { kind: Kind::Date, text: text.get(range.clone())?.to_owned(), range, wanted, offered })
+    Some(Fact { kind: Kind::Date, text: text.get(range.clone())?.to_owned(), range, wanted, accepted: Vec::new(), offered })
 }

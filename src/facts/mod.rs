@@ -40,6 +40,8 @@ pub struct Fact {
     pub range: Range<usize>,
     /// Any one of these in a [`Known`] means that the fact is there.
     wanted: Vec<u64>,
+    /// These mean that it may be: the same number with no unit, or with one that is not known here.
+    accepted: Vec<u64>,
     /// What this fact puts in a [`Known`].
     offered: Vec<u64>,
 }
@@ -53,7 +55,7 @@ impl Fact {
 
     /// Whether `other` states this fact too.
     pub fn is_in(&self, other: &Fact) -> bool {
-        self.wanted.iter().any(|key| other.offered.contains(key))
+        self.wanted.iter().chain(&self.accepted).any(|key| other.offered.contains(key))
     }
 }
 
@@ -91,7 +93,7 @@ fn facts_of(text: &str, tokens: &[Token]) -> Vec<Fact> {
             let mut offered = Vec::new();
             token.spellings(|spelling| offered.push(key(spelling)));
             let (range, wanted) = (token.at..token.end(), vec![key(token.bare())]);
-            facts.push(Fact { kind, text: token.text.to_owned(), range, wanted, offered });
+            facts.push(Fact { kind, text: token.text.to_owned(), range, wanted, accepted: Vec::new(), offered });
         }
     }
     facts
@@ -135,16 +137,20 @@ impl Known {
     }
 
     pub fn has(&self, fact: &Fact) -> bool {
+        self.surely_has(fact) || fact.accepted.iter().any(|key| self.keys.contains(key))
+    }
+
+    fn surely_has(&self, fact: &Fact) -> bool {
         fact.wanted.iter().any(|key| self.keys.contains(key))
             || (!matches!(fact.kind, Kind::Number | Kind::Date)
                 && fact.text.contains(is_cjk)
                 && self.wide.contains(&fact.text))
     }
 
-    /// The facts of `text` that are not here, each once.
+    /// The facts of `text` that would be lost with it, each once. In doubt a fact is not here.
     pub fn lacks(&self, text: &str) -> Vec<Fact> {
         let mut seen = FxHashSet::default();
-        extract(text).into_iter().filter(|fact| !self.has(fact) && seen.insert(fact.wanted.clone())).collect()
+        extract(text).into_iter().filter(|fact| !self.surely_has(fact) && seen.insert(fact.wanted.clone())).collect()
     }
 }
 

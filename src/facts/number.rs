@@ -157,21 +157,24 @@ pub fn any_unit(value: &str) -> u64 {
     hash(&format!("number {value}"))
 }
 
+fn without_unit(value: &str) -> u64 {
+    hash(&format!("bare {value}"))
+}
+
 /// The keys that find a number, and the keys that it answers to.
 fn keys(values: &[String], unit: Option<Unit>) -> (Vec<u64>, Vec<u64>) {
     let (mut wanted, mut offered) = (Vec::new(), Vec::new());
     for value in values {
-        let without_unit = hash(&format!("bare {value}"));
         offered.extend([any_unit(value), hash(value)]);
         match unit.zip(value.parse::<f64>().ok()) {
             Some((unit, amount)) => {
                 let measured = hash(&format!("{} {}", unit.measure, plain(amount * unit.scale)));
-                wanted.extend([measured, without_unit]);
+                wanted.push(measured);
                 offered.push(measured);
             }
             None => {
                 wanted.push(any_unit(value));
-                offered.push(without_unit);
+                offered.push(without_unit(value));
             }
         }
     }
@@ -189,7 +192,7 @@ pub fn implied(text: &str, tokens: &[Token]) -> Vec<u64> {
         return Vec::new();
     }
     let is_number = |part: &&str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
-    let parts = token.bare().split([':', '#', '@', ',']).filter(is_number);
+    let parts = token.bare().split([':', '#', '@', ',', '/']).filter(is_number);
     parts.flat_map(readings).map(|value| any_unit(&value)).collect()
 }
 
@@ -240,6 +243,7 @@ pub fn time_of_day(text: &str, token: &Token) -> Option<Fact> {
         range: token.at..token.at + end,
         offered: wanted.clone(),
         wanted,
+        accepted: Vec::new(),
     })
 }
 
@@ -299,8 +303,9 @@ pub fn read(text: &str, tokens: &[Token], facts: &mut Vec<Fact>) -> bool {
         let unit = leading(&text[end..], unit).or(unknown).inspect(|(_, length)| end += length);
         let (wanted, mut offered) = keys(&values, unit.map(|(unit, _)| unit));
         offered.extend(as_written);
+ let accepted = values.iter().map(|value| without_unit(value)).collect();
         let range = if found.is_empty() { token.at } else { start }..end;
-        found.push(Fact { kind: Kind::Number, text: text[range.clone()].to_owned(), range, wanted, offered });
+        found.push(Fact { kind: Kind::Number, text: text[range.clone()].to_owned(), range, wanted, accepted, offered });
         let rest = text.get(end..token.end()).unwrap_or("");
         match rest.strip_prefix(['-', '/', '~', 'x']) {
             Some(next) if next.starts_with(|c: char| c.is_ascii_digit()) && found.len() < 8 => start = end + 1,

@@ -66,7 +66,7 @@ impl<'a> Sources<'a> {
             }
         }
         let mut borrowed = Vec::new();
-        for fact in self.known.lacks(&prose) {
+        for fact in self.known.lacks(&prose).into_iter().filter(|fact| !self.known.has(fact)) {
             let quote =
                 self.elsewhere(&fact, text).ok_or_else(|| format!("`{}` is invented: no note says it", fact.text))?;
             let reason = format!("`{}` comes from a note that is not cited", fact.text);

@@ -47,6 +47,13 @@ impl Relinker<'_> {
         let (mut replacements, mut changed_lines) = (Vec::new(), Vec::new());
         for link in note.links() {
             let from = origin(link.line);
+            // New text may keep a link to a note not yet written, but does not multiply it.
+            let is_copied = |line: usize| origin(line).is_some_and(|(_, number)| number > 0);
+            let is_repeat = || note.links().iter().any(|other| other.target == link.target && is_copied(other.line));
+            if !is_copied(link.line) && self.after.resolve(&note.path, link) == Target::Missing && self.guard.before.resolve(&note.path, link) == Target::Missing && is_repeat() {
+                replacements.extend(plain(&note.text, link));
+                continue;
+            }
             if let Some(replacement) = self.replacement(
                 &note.text,
                 link,
