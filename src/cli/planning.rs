@@ -139,7 +139,7 @@ impl<'a> Job<'a> {
             rejections: &self.rejections,
             passages: &self.options.passages,
         };
-        planner::requests(&material, model.map(|model| model.window))
+        planner::requests(&material, model)
     }
 
     pub async fn connect(&mut self, choice: &Choice) -> Result<(Model, Vec<Request>)> {

@@ -160,5 +160,12 @@ pub fn read(text: &str, tokens: &[Token]) -> Option<Fact> {
         offered.extend(&wanted);
     }
     let range = first.at..date.end;
-    Some(Fact { kind: Kind::Date, text: text.get(range.clone())?.to_owned(), range, wanted, accepted: Vec::new(), offered })
+    Some(Fact {
+        kind: Kind::Date,
+        text: text.get(range.clone())?.to_owned(),
+        range,
+        wanted,
+        accepted: Vec::new(),
+        offered,
+    })
 }

@@ -303,7 +303,7 @@ pub fn read(text: &str, tokens: &[Token], facts: &mut Vec<Fact>) -> bool {
         let unit = leading(&text[end..], unit).or(unknown).inspect(|(_, length)| end += length);
         let (wanted, mut offered) = keys(&values, unit.map(|(unit, _)| unit));
         offered.extend(as_written);
- let accepted = values.iter().map(|value| without_unit(value)).collect();
+        let accepted = values.iter().map(|value| without_unit(value)).collect();
         let range = if found.is_empty() { token.at } else { start }..end;
         found.push(Fact { kind: Kind::Number, text: text[range.clone()].to_owned(), range, wanted, accepted, offered });
         let rest = text.get(end..token.end()).unwrap_or("");

@@ -16,8 +16,9 @@ pub struct Requests {
     pub notices: Vec<String>,
 }
 
-/// With no `window`, the whole folder goes in one request.
-pub fn requests(material: &Material, window: Option<Window>) -> Result<Requests> {
+/// With no `model`, the whole folder goes in one request.
+pub fn requests(material: &Material, model: Option<&Model>) -> Result<Requests> {
+    let (window, schema) = (model.map(|model| model.window), schema::plan(model.is_some_and(|model| model.provider.is_local())));
     let mark = material.boundary();
     let mut parts = material.parts(&mark);
     let notes = parts.iter().filter(|part| part.note.is_some()).count();
@@ -28,7 +29,7 @@ pub fn requests(material: &Material, window: Option<Window>) -> Result<Requests>
             format!("The boundary mark is {mark}\n\n{folder}{extra}{mark} end of the data. Reply with the plan.\n");
         // The reply's size on the measured folders, and an allowance for thinking.
         let expected = 300 + own.min(material.limit.lines) * ENTRY_TOKENS + tokens(&folder) / 6;
-        Request::new(material.system(own as f64 / notes.max(1) as f64), user, schema::plan(), expected)
+        Request::new(material.system(own as f64 / notes.max(1) as f64), user, schema.clone(), expected)
     };
     let whole = request(&parts.iter().collect::<Vec<_>>(), &material.index_text(&mark));
     let reply_room = |window: Window| window.output.min(window.context / 4);

@@ -21,12 +21,14 @@ pub fn list(items: Value) -> Value {
     json!({"type": "array", "items": items})
 }
 
-pub fn plan() -> Value {
+/// Small models merge a note with itself unless the schema forbids it. Local servers take `minItems`; hosted ones may not.
+pub fn plan(is_local: bool) -> Value {
+    let sources = if is_local { json!({"type": "array", "items": text(), "minItems": 2}) } else { list(text()) };
     let (spans, why) = (|| list(text()), || one_of(&["duplicate", "reworded", "superseded"]));
     let edits = || list(object([("old", text()), ("new", text()), ("evidence", spans())]));
     let merge = object([
         ("op", one_of(&["merge"])),
-        ("sources", spans()),
+        ("sources", sources),
         ("target", text()),
         ("description", text()),
         ("body", list(json!({"anyOf": [object([("keep", text())]), object([("text", text())])]}))),

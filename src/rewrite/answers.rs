@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::draft::Line;
+use super::draft::{Line, close_gap};
 use super::guard::Guard;
 use super::{Answer, Change, Effect, Question, Quote, Work};
 use crate::memory::{link, path};
@@ -71,9 +71,7 @@ fn remove(guard: &Guard, work: &mut Work, winner: &Quote, loser: &Quote) {
     };
     let Some(at) = draft.body.iter().position(loses) else { return };
     draft.body.retain(|line| !loses(line));
-    if at > 0 && draft.body[at - 1].is_blank() && draft.body.get(at).is_none_or(Line::is_blank) {
-        draft.body.remove(at - 1);
-    }
+    close_gap(&mut draft.body, at);
     if draft.body.iter().all(Line::is_blank) && winner.speaker.is_none() {
         let to = path::relative(&draft.path, &winner.file);
         draft.append(Line::written(&format!("See [{}]({}).", path::stem(&to), link::destination(&to))).collect());

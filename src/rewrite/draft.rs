@@ -45,6 +45,13 @@ pub fn join(lines: &[Line]) -> String {
     lines.iter().flat_map(|line| [line.text.as_str(), "\n"]).collect()
 }
 
+/// Leaves one blank line where removing the lines at `at` left two.
+pub fn close_gap(lines: &mut Vec<Line>, at: usize) {
+    if at > 0 && lines[at - 1].is_blank() && lines.get(at).is_none_or(Line::is_blank) {
+        lines.remove(at - 1);
+    }
+}
+
 /// The line that closes a code fence left open at the end of `text`, which would swallow whatever came next.
 pub fn closing_fence(text: &str) -> Option<String> {
     (text.contains("```") || text.contains("~~~")).then(|| markdown::block_starts(text).1).flatten()

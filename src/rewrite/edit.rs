@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::draft::{Line, join};
+use super::draft::{Line, close_gap, join};
 use super::evidence::Subject;
 use super::guard::{Guard, Refusal};
 use super::invention::Sources;
@@ -99,6 +99,7 @@ fn replace<'a>(
     let (was, now) = (was.trim_end_matches('\n').to_owned(), now.strip_suffix('\n').unwrap_or(&now).to_owned());
     let replacement = Line::written(&now).map(|line| Line { from: Some((note.clone(), *first)), edited: true, ..line });
     body.splice(lines.clone(), replacement.filter(|_| !now.trim().is_empty()));
+ close_gap(body, *lines.start());
     Ok(Applied { edit, note: note.clone(), old: quote, was, now })
 }
 

@@ -50,7 +50,11 @@ impl Relinker<'_> {
             // New text may keep a link to a note not yet written, but does not multiply it.
             let is_copied = |line: usize| origin(line).is_some_and(|(_, number)| number > 0);
             let is_repeat = || note.links().iter().any(|other| other.target == link.target && is_copied(other.line));
-            if !is_copied(link.line) && self.after.resolve(&note.path, link) == Target::Missing && self.guard.before.resolve(&note.path, link) == Target::Missing && is_repeat() {
+            if !is_copied(link.line)
+                && self.after.resolve(&note.path, link) == Target::Missing
+                && self.guard.before.resolve(&note.path, link) == Target::Missing
+                && is_repeat()
+            {
                 replacements.extend(plain(&note.text, link));
                 continue;
             }
@@ -119,7 +123,7 @@ impl Relinker<'_> {
         }
         let is = self.after.resolve(now_in, link);
         let is_right = is == Target::Exact(to) || (is == Target::Loose(to) && was == is && !repair);
-        (!is_right).then(|| (link.target_range.clone(), self.after.spell(now_in, link, to)))
+        (!is_right).then(|| respelled(self.after, now_in, link, to))
     }
 }
 
@@ -128,10 +132,17 @@ pub fn from_index(memory: &Memory, text: &str, note: &str) -> String {
     let replacement = |link: &Link| match memory.resolve(INDEX, link).path() {
         Some(to) if to == note => plain(text, link),
         Some(to) => (memory.resolve(note, link) != Target::Exact(to))
-            .then(|| (link.target_range.clone(), memory.spell(note, link, to))),
+            .then(|| respelled(memory, note, link, to)),
         None => relocated(link, INDEX, note),
     };
     replace(text, link::scan(text).iter().filter_map(replacement).collect())
+}
+
+/// A bare mention cannot hold a space, so it becomes a link where the new name has one.
+fn respelled(memory: &Memory, from: &str, link: &Link, to: &str) -> Replacement {
+    let spelling = memory.spell(from, link, to);
+    let is_lost = link.kind == Kind::Mention && link::scan(&spelling).first().is_none_or(|mention| mention.target != spelling);
+    (link.target_range.clone(), if is_lost { format!("[{}]({})", path::stem(to), link::destination(&spelling)) } else { spelling })
 }
 
 /// A relative link to something that is no note, seen from another folder.

@@ -1,0 +1,109 @@
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::os::unix::process::CommandExt;
+use std::process::Stdio;
+
+use crate::support::*;
+
+/// Runs with at most 1 GB of data, where the system can cap that.
+fn capped(sandbox: &Sandbox, arguments: &str) -> Ran {
+    Ran::of(sandbox.program("/bin/sh", "-c").arg(format!("ulimit -d 1000000; exec {PROGRAM} {arguments}")), "")
+}
+
+#[test]
+fn monstrous_notes_are_merged_and_checked() {
+    for text in
+        ["x".repeat(5 << 20), "[[".repeat(100_000), "](`[a".repeat(20_000), "> ".repeat(50_000), "1,".repeat(50_000)]
+    {
+        let sandbox = Sandbox::small();
+        sandbox.append("memory/deploy_checklist.md", &text);
+        sandbox.write("plan.json", small_plan().to_string());
+        capped(&sandbox, "check memory").ok();
+        capped(&sandbox, "rewrite memory --out out --plan plan.json").ok();
+        assert!(sandbox.read("out/deploy_steps.md").contains(text.trim_end()));
+    }
+}
+
+#[test]
+fn loops_pipes_and_odd_names_do_not_stop_a_run() {
+    let sandbox = Sandbox::small();
+    symlink(".", sandbox.path("memory/loop")).unwrap();
+    symlink("self.md", sandbox.path("memory/self.md")).unwrap();
+    assert!(std::process::Command::new("mkfifo").arg(sandbox.path("memory/pipe.md")).status().unwrap().success());
+    sandbox.write("memory/huge.md", "x".repeat((8 << 20) + 1));
+    let odd = OsStr::from_bytes(b"caf\xe9.md");
+    let system_takes_it = fs::write(sandbox.path("memory").join(odd), "x").is_ok();
+    let notices = sandbox.run("rewrite memory --out out").ok().err;
+    assert!(notices.contains("pipe.md is a pipe") && notices.contains("huge.md is over 8 MiB"));
+    assert!(sandbox.path("out/loop").is_symlink() && sandbox.path("out").join(odd).exists() == system_takes_it);
+    sandbox.run("apply out").ok();
+    sandbox.run("verify memory out").ok();
+}
+
+#[test]
+fn an_unreadable_file_or_a_read_only_target_is_named() {
+    let sandbox = Sandbox::small();
+    let mode =
+        |name: &str, mode: u32| fs::set_permissions(sandbox.path(name), PermissionsExt::from_mode(mode)).unwrap();
+    // Root can read anything, so it runs as nobody.
+    fs::copy(PROGRAM, sandbox.path("memdream")).unwrap();
+    fs::create_dir(sandbox.path("locked")).unwrap();
+    [("", 0o777), ("home", 0o777), ("locked", 0o555)].iter().for_each(|(name, bits)| mode(name, *bits));
+    let run = |arguments: &str| {
+        let mut command = sandbox.program(
+            "/bin/sh",
+            &format!("-c 'until ./memdream -V >/dev/null; do :; done; exec ./memdream {arguments}'"),
+        );
+        Ran::of(if sandbox.root.metadata().unwrap().uid() == 0 { command.uid(65534) } else { &mut command }, "")
+    };
+    run("rewrite memory --out locked/out").fails("locked: Permission denied");
+    mode("memory/staging_db.md", 0);
+    run("rewrite memory --out out").fails("staging_db.md: Permission denied");
+    assert!(!sandbox.has("out"));
+}
+
+#[test]
+fn each_limit_refuses() {
+    let sandbox = Sandbox::small();
+    sandbox.write(&format!("memory/{}x.md", "d/".repeat(33)), "x");
+    capped(&sandbox, "check memory").fails("32 levels");
+    let sandbox = Sandbox::small();
+    fs::File::create(sandbox.path("memory/sparse.bin")).unwrap().set_len(1 << 30).unwrap();
+    capped(&sandbox, "rewrite memory").fails("1 GiB");
+    capped(&Sandbox::small(), "rewrite memory --plan /dev/zero").fails("64 MiB");
+    let sandbox = Sandbox::small();
+    (0..50_000).for_each(|at| drop(fs::File::create(sandbox.path(&format!("memory/{at}.md")))));
+    capped(&sandbox, "check memory").fails("50,000 notes");
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let sandbox = Sandbox::small();
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output =
+        sandbox.command("rewrite memory --print-prompt").stdout(writer).stderr(Stdio::piped()).output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty());
+}
+
+#[test]
+fn a_bad_plan_folder_or_index_is_named_and_a_plan_from_windows_is_read() {
+    let sandbox = Sandbox::small();
+    sandbox.run("rewrite nowhere").fails("nowhere does not exist");
+    for (plan, why) in [
+        ("{", "not valid JSON"),
+        ("{\"version\":2}", "version 2"),
+        ("{\"operations\":[{\"edits\":[{\"old\":\"x\"}]}]}", "operation 1"),
+    ] {
+        sandbox.write("plan.json", plan);
+        assert!(sandbox.run("rewrite memory --plan plan.json").fails(why).err.contains("plan.json"));
+    }
+    sandbox.write("plan.json", format!("\u{feff}{:#}", small_plan()).replace('\n', "\r\n"));
+    assert_eq!(statuses(&sandbox.rewrite("--plan plan.json")), ["review"]);
+    sandbox.write("out.report/result.json", "{\"version\":2}");
+    sandbox.run("apply out").fails("later memdream");
+    sandbox.write("memory/MEMORY.md", b"caf\xe9");
+    sandbox.run("rewrite memory").fails("MEMORY.md is not UTF-8");
+}

@@ -1,0 +1,136 @@
+use crate::support::*;
+
+fn listed(count: usize, line: impl Fn(usize) -> String) -> Sandbox {
+    let sandbox = Sandbox::new(&[("MEMORY.md", (1..=count).map(line).collect::<String>())]);
+    for at in 1..=count {
+        let kind = if at % 10 == 0 { "feedback" } else { "project" };
+        sandbox.write(&format!("memory/n{at}.md"), note(&format!("n{at}"), kind, &format!("Body number {at}.")));
+    }
+    sandbox
+}
+
+#[test]
+fn field_case_4_entries_past_the_limit_are_named_and_made_reachable() {
+    let sandbox =
+        listed(205, |at| format!("- [Topic](n{at}.md) — when {} breaks\n", ["billing", "search", "login"][at % 3]));
+    let health = sandbox.json("check memory");
+    let cut: Vec<_> = health["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|finding| finding["rule"] == "index-cut")
+        .map(|finding| &finding["line"])
+        .collect();
+    assert_eq!(cut, [201, 202, 203, 204, 205]);
+    let report = sandbox.rewrite("");
+    assert!(report["after"]["listed_directly"].as_u64() >= Some(165));
+    let index = sandbox.read("out/MEMORY.md");
+    assert!((10..=200).step_by(10).all(|at| index.contains(&format!("(n{at}.md)"))), "feedback is folded last");
+    assert_eq!(sandbox.run("verify memory out").code, 0);
+}
+
+#[test]
+fn field_case_5_korean_is_measured_in_units() {
+    let sandbox = listed(150, |at| format!("- [글](n{at}.md) — {}\n", "가".repeat(100)));
+    let index = &sandbox.json("check memory")["index"];
+    assert!(
+        index["loaded_lines"] == 150
+            && index["bytes"].as_u64() > Some(45_000)
+            && index["units"].as_u64() < Some(20_000)
+    );
+    assert_eq!(sandbox.rewrite("")["changed"], false);
+}
+
+#[test]
+fn field_case_6_crlf_counts_and_is_kept() {
+    let sandbox = listed(200, |at| format!("{:x<124}\r\n", format!("- [T](n{at}.md) — some words ")));
+    assert_eq!(sandbox.json("check memory")["index"]["loaded_lines"], 198);
+    sandbox.rewrite("");
+    assert!(!sandbox.read("out/MEMORY.md").replace("\r\n", "").contains('\n'));
+}
+
+#[test]
+fn field_case_7_a_line_with_no_link_survives_a_new_index() {
+    let sandbox = Sandbox::new(&[("MEMORY.md", "staging DB is on port 5433\n- [A](a.md) — old\n"), ("a.md", "A.\n")]);
+    sandbox.apply_plan(json!({"index": [{"section": "All", "note": "a.md", "title": "A", "hook": "new"}]}), "");
+    assert_eq!(sandbox.read("out/MEMORY.md"), "staging DB is on port 5433\n\n## All\n- [A](a.md) — new\n");
+}
+
+#[test]
+fn field_case_8_only_an_unreachable_note_gets_an_entry() {
+    let sandbox = Sandbox::new(&[
+        ("MEMORY.md", "- [Hub](hub.md) - start\n"),
+        ("hub.md", "[[c]]\n"),
+        ("b.md", &note("b", "project", "B.")),
+        ("c.md", "C.\n"),
+    ]);
+    sandbox.rewrite("");
+    assert_eq!(sandbox.read("out/MEMORY.md"), "- [Hub](hub.md) - start\n- [B](b.md) - About b\n");
+}
+
+#[test]
+fn field_case_9_a_dead_entry_leaves_its_facts() {
+    let sandbox = Sandbox::new(&[
+        ("MEMORY.md", "- [Router](router.md) — firmware v2.4.1\n- [Gone](gone.md) — old\n- [A](a.md) — a\n"),
+        ("a.md", "A.\n"),
+    ]);
+    sandbox.rewrite("");
+    assert_eq!(sandbox.read("out/MEMORY.md"), "- Router: firmware v2.4.1\n- [A](a.md) — a\n");
+    assert!(
+        sandbox.read("out.report/report.md").contains("- [Router](router.md) — firmware v2.4.1")
+            && !sandbox.has("out/router.md")
+    );
+}
+
+#[test]
+fn a_missing_empty_or_misnamed_index_is_rebuilt() {
+    for index in [None, Some(("MEMORY.md", "")), Some(("memory.md", "- [A](a.md) — About a\n"))] {
+        let sandbox = Sandbox::new(&[("a.md", note("a", "project", "A."))]);
+        index.iter().for_each(|(name, text)| sandbox.write(&format!("memory/{name}"), text));
+        sandbox.rewrite("");
+        assert_eq!(sandbox.read("out/MEMORY.md"), "- [A](a.md) — About a\n");
+        assert_eq!(tree(&sandbox.path("out")).len(), 2);
+    }
+}
+
+#[test]
+fn a_mostly_unlisted_folder_gets_one_page() {
+    let sandbox = listed(30, |at| if at == 1 { "- [One](n1.md) — first\n".into() } else { String::new() });
+    assert!(sandbox.rewrite("")["notices"][0].as_str().unwrap().contains("29 notes"));
+    assert_eq!(sandbox.read("out/MEMORY.md").lines().count(), 2);
+}
+
+#[test]
+fn a_long_hook_is_cut_and_moves_whole_into_its_note() {
+    let hook = |at: usize| {
+        format!("open before release {}; {}", 7000 + at, "then a clause of some length, ".repeat(20).trim_end())
+    };
+    let sandbox = listed(50, |at| format!("- [T](n{at}.md) — {}\n", hook(at)));
+    assert_eq!(sandbox.rewrite("")["after"]["listed_directly"], 50);
+    assert!(sandbox.read("out/n1.md").contains(&hook(1)));
+    assert_eq!(sandbox.read("out/n10.md"), sandbox.read("memory/n10.md"), "feedback is cut last");
+    assert_eq!(sandbox.run("verify memory out").code, 0);
+}
+
+#[test]
+fn a_mass_of_link_less_text_moves_into_notes_of_a_readable_size() {
+    let log: String = (0..1500)
+        .map(|at| format!("- build {} broke the importer, and was rolled back\n  by hand\n", 10_000 + at))
+        .collect();
+    let sandbox = Sandbox::new(&[
+        ("MEMORY.md", format!("## Rules\n- Never push to main.\n- [A](a.md) — a\n\n## Log\n{log}")),
+        ("a.md", "A.\n".into()),
+    ]);
+    sandbox.rewrite("");
+    assert!(sandbox.read("out/MEMORY.md").contains("Never push to main."));
+    assert!(texts(&sandbox.path("out")).values().all(|text| text.len() < 8500));
+    assert_eq!(sandbox.run("verify memory out").code, 0);
+}
+
+#[test]
+fn any_sensible_limit_can_be_met() {
+    for limit in ["--limit-lines 3", "--limit-lines 20", "--limit-size 600", "--limit-size 3000"] {
+        Sandbox::copy_of(&fixture("memory")).rewrite(limit);
+    }
+    Sandbox::small().run("rewrite memory --limit-size 10").fails("--limit-size");
+}

@@ -1,0 +1,65 @@
+use crate::support::*;
+
+#[test]
+fn field_case_10_a_link_by_name_follows_a_merge_and_a_regex_is_no_link() {
+    let sandbox = Sandbox::indexed(&[
+        ("feedback_deploy.md", note("deploy-rules", "feedback", "Never deploy on Friday.")),
+        ("release.md", note("release", "project", "Tag first.")),
+        ("c.md", note("c", "project", "See [[deploy-rules]]. Match with [[:space:]]+.")),
+    ]);
+    assert_eq!(sandbox.json("check memory")["findings"], json!([]));
+    sandbox.operate(json!({"op": "merge", "sources": ["release.md", "feedback_deploy.md"], "target": "release.md"}));
+    assert!(sandbox.read("out/c.md").contains("See [[release]]. Match with [[:space:]]+."));
+    assert!(sandbox.read("out/release.md").contains("type: feedback\nmerged_from: [feedback_deploy, deploy-rules]"));
+}
+
+#[test]
+fn field_case_11_frontmatter_that_yaml_would_cut_survives() {
+    let sandbox = Sandbox::indexed(&[
+        ("a.md", "---\ndescription: see PR #762\n---\nOne.\n".into()),
+        ("b.md", "---\ntriggers: [a]\n---\nTwo.\n".into()),
+    ]);
+    sandbox.operate(json!({"op": "merge", "sources": ["a.md", "b.md"], "target": "c.md"}));
+    assert!(sandbox.read("out/c.md").contains("see PR #762") && sandbox.read("out/c.md").contains("triggers: [a]"));
+    sandbox
+        .operate(json!({"op": "merge", "sources": ["a.md", "b.md"], "target": "c.md", "description": "One and two"}));
+    assert!(sandbox.read("out/c.md").ends_with("see PR #762\n"));
+}
+
+#[test]
+fn a_new_name_does_not_capture_an_old_link() {
+    let sandbox = Sandbox::indexed(&[
+        ("project_db.md", "Postgres.\n".into()),
+        ("x.md", "One.\n".into()),
+        ("y.md", "Two.\n".into()),
+        ("z.md", "See [[db]].\n".into()),
+    ]);
+    sandbox.operate(json!({"op": "merge", "sources": ["x.md", "y.md"], "target": "db.md"}));
+    assert_eq!(sandbox.read("out/z.md"), "See [[project_db]].\n");
+}
+
+#[test]
+fn offline_repairs_a_near_miss_only_if_it_has_one_target() {
+    let sandbox = Sandbox::indexed(&[
+        ("db_notes.md", "Postgres.\n".into()),
+        ("user_x.md", "One.\n".into()),
+        ("project_x.md", "Two.\n".into()),
+        ("z.md", "[[DB-notes]], [[x]], [[later]]\nand [[DB-notes|again]], [[DB-notes]].\n".into()),
+    ]);
+    assert_eq!(statuses(&sandbox.rewrite("")), ["safe"]);
+    assert_eq!(sandbox.read("out/z.md"), "[[db_notes]], [[x]], [[later]]\nand [[db_notes|again]], [[db_notes]].\n");
+}
+
+#[test]
+fn a_name_on_disk_in_nfd_is_found_by_its_nfc_spelling() {
+    let sandbox = Sandbox::new(&[
+        ("MEMORY.md", "- [배](배.md) — 하나\n- [B](b.md) — 둘\n"),
+        ("\u{1107}\u{1162}.md", "하나\n"),
+        ("b.md", "둘 [[배]]\n"),
+    ]);
+    assert_eq!(sandbox.rewrite("")["changed"], false);
+    assert_eq!(
+        statuses(&sandbox.operate(json!({"op": "merge", "sources": ["b.md", "배.md"], "target": "b.md"}))),
+        ["safe"]
+    );
+}

@@ -1,0 +1,28 @@
+//! Tests of the whole program. Each runs it with an empty environment and a scratch home.
+#![cfg(unix)]
+#![allow(clippy::disallowed_methods, clippy::disallowed_macros)]
+
+mod apply;
+mod auto;
+mod bad_input;
+mod check;
+mod claude_code;
+mod cost;
+mod crashes;
+mod docs;
+mod eval;
+mod faults;
+mod guard;
+mod hook;
+mod index;
+mod links;
+mod output;
+mod privacy;
+mod property;
+mod providers;
+mod real;
+mod review;
+mod scenarios;
+mod support;
+mod transcripts;
+mod verify;

@@ -1,0 +1,188 @@
+//! Random folders with random, careless plans. `FUZZ_SCALE` multiplies the cases, and `FUZZ_SEED` picks others.
+
+use fastrand::Rng;
+
+use crate::support::*;
+
+const WORDS: [&str; 14] = [
+    "deploy",
+    "staging",
+    "cache",
+    "never",
+    "queue",
+    "restart",
+    "배포는",
+    "순서",
+    "billing",
+    "worker",
+    "token",
+    "index",
+    "flaky",
+    "设置",
+];
+
+struct Maker {
+    rng: Rng,
+    paths: Vec<String>,
+}
+
+impl Maker {
+    fn pick<T: Clone>(&mut self, items: &[T]) -> T {
+        items[self.rng.usize(..items.len())].clone()
+    }
+
+    fn several<T>(&mut self, most: usize, make: impl Fn(&mut Self) -> T) -> Vec<T> {
+        (0..self.rng.usize(0..=most)).map(|_| make(self)).collect()
+    }
+
+    fn path(&mut self) -> String {
+        if self.rng.u8(..25) == 0 {
+            self.pick(&["ghost.md", "MEMORY.md", "../up.md"]).into()
+        } else {
+            self.pick(&self.paths.clone())
+        }
+    }
+
+    fn words(&mut self) -> String {
+        let fact = match self.rng.u8(..9) {
+            0 => format!("port {}", self.rng.u32(1000..9999)),
+            1 => format!("commit a1{:06x}", self.rng.u32(..0xffffff)),
+            2 => format!("`--{}-mode`", self.pick(&WORDS[..6])),
+            3 => format!("on 2026-0{}-1{}", self.rng.u8(1..10), self.rng.u8(..10)),
+            _ => String::new(),
+        };
+        format!("{} {} {fact}", self.pick(&WORDS), self.several(5, |maker| maker.pick(&WORDS)).join(" "))
+            .trim()
+            .to_owned()
+    }
+
+    fn link(&mut self, from: &str) -> String {
+        let to = self.pick(&self.paths.clone());
+        let stem = to.rsplit('/').next().unwrap().trim_end_matches(".md");
+        let relative = if from.contains('/') { format!("../{to}") } else { to.clone() };
+        self.pick(&[
+            format!("[[{stem}]]"),
+            format!("[[{stem}|label]]"),
+            format!("[label]({relative})"),
+            format!("`{relative}`"),
+            "[[unwritten]]".into(),
+        ])
+    }
+
+    fn note(&mut self, path: &str) -> String {
+        let block = |maker: &mut Self| match maker.rng.u8(..7) {
+            0 => format!("## {}", maker.words()),
+            1 => format!("- {}\n- {}", maker.words(), maker.words()),
+            2 => format!("```\n{}\n\n{}\n```", maker.words(), maker.words()),
+            3 | 4 => format!("{}, see {}.", maker.words(), maker.link(path)),
+            _ => format!("{}\n{}.", maker.words(), maker.words()),
+        };
+        let body = [vec![block(self)], self.several(4, block)].concat().join("\n\n");
+        let (name, kind, description) =
+            (path.replace(['/', '.'], "-"), self.pick(&["project", "project", "reference", "feedback"]), self.words());
+        let text = match self.rng.u8(..4) {
+            0 => format!("{body}\n"),
+            1 => format!(
+                "---\nname: {name}\ndescription: {description}\nmetadata: \n  type: {kind}\n  owner: {}\n---\n{body}",
+                self.words()
+            ),
+            _ => format!("---\nname: {name}\ndescription: {description}\ntype: {kind}\n---\n\n{body}\n"),
+        };
+        if self.rng.u8(..8) == 0 { text.replace('\n', "\r\n") } else { text }
+    }
+
+    fn index_line(&mut self) -> String {
+        let (path, hook) = (self.path().replace("../", ""), self.words());
+        match self.rng.u8(..10) {
+            0 => format!("\n## {hook}\n"),
+            1 => format!("- {hook}\n"),
+            2 => format!("* `{path}`: {hook}\n"),
+            3 => format!("- [T]({path}) - {hook}, {}\n  {}\n", self.link(""), self.words()),
+            _ => format!("- [{}]({path}) — {hook}\n", self.words()),
+        }
+    }
+
+    fn span(&mut self, path: &str) -> String {
+        let first = self.rng.usize(1..9);
+        self.pick(&[path.into(), path.into(), format!("{path}:{first}"), format!("{path}:{first}-{}", first + 2)])
+    }
+
+    fn evidence(&mut self) -> Vec<String> {
+        self.several(2, |maker| {
+            let path = maker.path();
+            maker.span(&path)
+        })
+    }
+
+    fn edits(&mut self, most: usize, sandbox: &Sandbox, path: &str) -> Vec<Value> {
+        let text = std::fs::read_to_string(sandbox.path("memory").join(path)).unwrap_or("x".into());
+        self.several(most, |maker| {
+            let old: String = maker
+                .pick(&text.lines().collect::<Vec<_>>())
+                .chars()
+                .skip(maker.rng.usize(..6))
+                .take(maker.rng.usize(8..60))
+                .collect();
+            let new = [maker.words(), String::new(), maker.pick(&WORDS).into()];
+            json!({"old": old, "new": maker.pick(&new), "evidence": maker.evidence()})
+        })
+    }
+
+    fn operation(&mut self, sandbox: &Sandbox) -> Value {
+        let whys = ["duplicate", "reworded", "superseded"];
+        let sources = [vec![self.path(), self.path()], self.several(1, Self::path)].concat();
+        let own_span = |maker: &mut Self| {
+            let source = maker.pick(&sources);
+            maker.span(&source)
+        };
+        let description = if self.rng.bool() { self.words() } else { String::new() };
+        match self.rng.u8(..5) {
+            0 => json!({"op": "delete", "note": sources[0], "why": self.pick(&whys), "evidence": self.evidence()}),
+            1 => {
+                json!({"op": "fix", "note": sources[0], "description": description, "edits": self.edits(2, sandbox, &sources[0])})
+            }
+            _ => {
+                let part = |maker: &mut Self| match maker.rng.u8(..8) {
+                    0 => json!({"text": format!("{} {}", maker.pick(&WORDS), maker.link(""))}),
+                    1 => json!({"text": maker.words()}),
+                    _ => json!({"keep": own_span(maker)}),
+                };
+                let drops = self.several(
+                    2,
+                    |maker| json!({"span": own_span(maker), "why": maker.pick(&whys), "evidence": maker.evidence()}),
+                );
+                let (target, most_edits) = (
+                    self.pick(&[sources[0].as_str(), &sources[1], "new.md", "sub/deep/new_too.md"]),
+                    self.rng.usize(..2),
+                );
+                let edits = self.edits(most_edits, sandbox, &sources[0]);
+                json!({"op": "merge", "sources": sources, "target": target, "description": description, "body": self.several(3, part), "drops": drops, "edits": edits})
+            }
+        }
+    }
+}
+
+#[test]
+fn the_promises_hold_for_random_folders_and_careless_plans() {
+    let knob = |name: &str| std::env::var(name).map_or(1, |value| value.parse::<u64>().unwrap());
+    let mut seen = std::collections::BTreeSet::new();
+    for seed in (0..120 * knob("FUZZ_SCALE")).map(|case| knob("FUZZ_SEED") * 1_000_000 + case) {
+        println!("seed {seed}");
+        let mut rng = Rng::with_seed(seed);
+        let paths = (0..rng.usize(3..12))
+            .map(|at| format!("{}note_{}.md", if at % 4 == 3 { "sub/" } else { "" }, (b'a' + at as u8) as char))
+            .collect();
+        let (mut maker, sandbox) = (Maker { rng, paths }, Sandbox::new::<&str>(&[]));
+        maker.paths.clone().iter().for_each(|path| sandbox.write(&format!("memory/{path}"), maker.note(path)));
+        sandbox.write("memory/MEMORY.md", maker.several(14, Maker::index_line).concat());
+        let index = maker.several(10, |maker| json!({"section": maker.pick(&["", "One", "Two"]), "note": maker.path(), "title": maker.words(), "hook": maker.words()}));
+        let plan = json!({"operations": maker.several(5, |maker| maker.operation(&sandbox)), "index": index});
+        let flags = maker.pick(&["", "", "", "--safe-only", "--limit-lines 8", "--limit-size 700", "--pin note_a.md"]);
+        let report = sandbox.apply_plan(plan, &format!("--allow-large-loss {flags}"));
+        seen.extend(statuses(&report).into_iter().map(str::to_owned));
+        if flags == "--safe-only" {
+            sandbox.run("verify memory out").ok();
+        }
+    }
+    assert_eq!(seen.len(), 4, "the plans never reached some status: {seen:?}");
+}

@@ -1,0 +1,251 @@
+pub mod promises;
+pub mod server;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::SystemTime;
+
+pub use serde_json::{Value, json};
+pub use server::{Response, Server};
+
+pub const PROGRAM: &str = env!("CARGO_BIN_EXE_memdream");
+
+pub fn fixture(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures").join(path)
+}
+
+/// A note whose body starts on line 7.
+pub fn note(name: &str, kind: &str, body: &str) -> String {
+    format!("---\nname: {name}\ndescription: About {name}\ntype: {kind}\n---\n\n{body}\n")
+}
+
+pub type Tree = BTreeMap<String, (Vec<u8>, u32, SystemTime)>;
+
+pub fn tree(root: &Path) -> Tree {
+    let files = walkdir::WalkDir::new(root).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+    let file = |path: &Path| {
+        let metadata = fs::metadata(path).unwrap();
+        let name = path.strip_prefix(root).unwrap().to_string_lossy().into_owned();
+        (name, (fs::read(path).unwrap(), metadata.permissions().mode(), metadata.modified().unwrap()))
+    };
+    files.map(|entry| file(entry.path())).collect()
+}
+
+pub fn texts(root: &Path) -> BTreeMap<String, String> {
+    tree(root).into_iter().map(|(name, (bytes, ..))| (name, String::from_utf8_lossy(&bytes).into_owned())).collect()
+}
+
+pub fn all_text(root: &Path) -> String {
+    texts(root).into_values().collect()
+}
+
+pub fn statuses(report: &Value) -> Vec<&str> {
+    let operations = report["operations"].as_array().unwrap().iter().filter(|operation| operation["op"] != "index");
+    operations.map(|operation| operation["status"].as_str().unwrap()).collect()
+}
+
+pub struct Ran {
+    pub code: i32,
+    pub out: String,
+    pub err: String,
+}
+
+impl Ran {
+    pub fn of(command: &mut Command, input: &str) -> Self {
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
+        let output = child.wait_with_output().unwrap();
+        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        assert!(!err.contains("panicked"), "{err}");
+        Self { code: output.status.code().unwrap_or(-1), out, err }
+    }
+
+    #[track_caller]
+    pub fn ok(self) -> Self {
+        assert_eq!(self.code, 0, "{}{}", self.out, self.err);
+        self
+    }
+
+    #[track_caller]
+    pub fn fails(self, message: &str) -> Self {
+        assert!(
+            self.code == 2 && self.err.contains(message),
+            "exit {}, wanted `{message}`:\n{}{}",
+            self.code,
+            self.out,
+            self.err
+        );
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        let json: Value = serde_json::from_str(&self.out).unwrap_or_else(|_| panic!("{}{}", self.out, self.err));
+        assert_eq!(json["version"], 1);
+        json
+    }
+}
+
+/// A working folder with `home/` and `memory/` in it.
+pub struct Sandbox {
+    pub root: PathBuf,
+    pub environment: BTreeMap<String, String>,
+    _guard: tempfile::TempDir,
+}
+
+impl Sandbox {
+    pub fn new<T: AsRef<[u8]>>(files: &[(&str, T)]) -> Self {
+        let guard = tempfile::tempdir().unwrap();
+        let root = guard.path().canonicalize().unwrap();
+        ["home", "memory"].iter().for_each(|name| fs::create_dir(root.join(name)).unwrap());
+        let environment = [
+            ("HOME".into(), root.join("home").display().to_string()),
+            ("PATH".into(), root.join("bin").display().to_string()),
+        ]
+        .into();
+        let sandbox = Self { root, environment, _guard: guard };
+        files.iter().for_each(|(name, text)| sandbox.write(&format!("memory/{name}"), text));
+        sandbox
+    }
+
+    /// Notes with an index that lists them all.
+    pub fn indexed(notes: &[(&str, String)]) -> Self {
+        let sandbox = Self::new(notes);
+        sandbox.write(
+            "memory/MEMORY.md",
+            notes.iter().map(|(name, _)| format!("- [Note]({name}) — a hook\n")).collect::<String>(),
+        );
+        sandbox
+    }
+
+    pub fn copy_of(folder: &Path) -> Self {
+        let sandbox = Self::new::<&str>(&[]);
+        tree(folder).into_iter().for_each(|(name, (bytes, ..))| sandbox.write(&format!("memory/{name}"), bytes));
+        sandbox
+    }
+
+    /// `fixtures/memory`, rewritten into `out` by its plan.
+    pub fn rewritten() -> Self {
+        let sandbox = Self::copy_of(&fixture("memory"));
+        sandbox.write("plan.json", fs::read(fixture("plan.json")).unwrap());
+        sandbox.run("rewrite memory --out out --plan plan.json").ok();
+        sandbox
+    }
+
+    pub fn small() -> Self {
+        Self::copy_of(&fixture("small"))
+    }
+
+    pub fn with(mut self, name: &str, value: &str) -> Self {
+        self.environment.insert(name.into(), value.into());
+        self
+    }
+
+    pub fn with_server(self, server: &Server) -> Self {
+        self.with("ANTHROPIC_BASE_URL", &server.url).with("ANTHROPIC_API_KEY", "test-key-of-the-sandbox")
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.root.join(name)
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), bytes).unwrap();
+    }
+
+    pub fn append(&self, name: &str, text: &str) {
+        self.write(name, self.read(name) + text);
+    }
+
+    #[track_caller]
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.path(name).exists()
+    }
+
+    pub fn config(&self, text: &str) {
+        self.write("home/.config/memdream/config.toml", text);
+    }
+
+    pub fn script(&self, name: &str, text: &str) {
+        self.write(name, format!("#!/bin/sh\nPATH=/usr/bin:/bin\n{text}\n"));
+        fs::set_permissions(self.path(name), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    /// Where Claude Code keeps the project whose working folder is `folder`.
+    pub fn project_dir(&self, folder: &str) -> String {
+        let path = self.path(folder).display().to_string();
+        format!(
+            "home/.claude/projects/{}",
+            path.trim_end_matches('/').replace(|c: char| !c.is_ascii_alphanumeric(), "-")
+        )
+    }
+
+    /// Moves `memory` to where Claude Code would have it for the sandbox, and returns that place.
+    pub fn make_it_the_projects(&self) -> String {
+        let place = format!("{}/memory", self.project_dir(""));
+        fs::create_dir_all(self.path(&self.project_dir(""))).unwrap();
+        fs::rename(self.path("memory"), self.path(&place)).unwrap();
+        place
+    }
+
+    pub fn program(&self, program: impl AsRef<std::ffi::OsStr>, arguments: &str) -> Command {
+        let mut command = Command::new(program);
+        command.args(shlex::split(arguments).unwrap()).env_clear().envs(&self.environment).current_dir(&self.root);
+        command
+    }
+
+    pub fn command(&self, arguments: &str) -> Command {
+        self.program(PROGRAM, arguments)
+    }
+
+    pub fn run(&self, arguments: &str) -> Ran {
+        Ran::of(&mut self.command(arguments), "")
+    }
+
+    pub fn json(&self, arguments: &str) -> Value {
+        self.run(&format!("{arguments} --format json")).json()
+    }
+
+    /// Rewrites `memory` into `out`, asserts the seven promises, and returns the report.
+    #[track_caller]
+    pub fn rewrite(&self, flags: &str) -> Value {
+        promises::rewrite(self, flags)
+    }
+
+    #[track_caller]
+    pub fn apply_plan(&self, plan: Value, flags: &str) -> Value {
+        self.write("plan.json", plan.to_string());
+        self.rewrite(&format!("--plan plan.json {flags}"))
+    }
+
+    #[track_caller]
+    pub fn operate(&self, operation: Value) -> Value {
+        self.apply_plan(json!({"operations": [operation]}), "")
+    }
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, condition: impl Fn() -> bool) {
+    for _ in 0..3000 {
+        if condition() {
+            return;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    panic!("still waiting for {what}");
+}
+
+/// A plan for `fixtures/small`.
+pub fn small_plan() -> Value {
+    json!({"operations": [{"op": "merge", "sources": ["deploy_steps.md", "deploy_checklist.md"], "target": "deploy_steps.md",
+        "body": [{"keep": "deploy_steps.md"}, {"text": "## 배포 checklist 😀"}, {"keep": "deploy_checklist.md"}]}]})
+}

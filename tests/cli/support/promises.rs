@@ -1,0 +1,175 @@
+//! The seven promises, checked with plain regular expressions that share nothing with the program.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use unicode_normalization::UnicodeNormalization;
+
+use super::{Sandbox, Value, texts, tree};
+
+type Notes = BTreeMap<String, String>;
+
+static LINK: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\[\[([\w][^\]|#\n]*)[^\]\n]*\]\]|\]\(([^)#\n]+\.md)[^)\n]*\)").unwrap());
+static MENTION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[\w./-]+\.md\b").unwrap());
+static FACT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u:\b)(\d{4}-\d\d-\d\d|v\d+(\.\d+)+|[a-f]+\d[0-9a-f]{6,}|\d{4,})(?-u:\b)|--[a-z][a-z-]+|https?://[\w./-]*\w|(?-u:\b[A-Z]+_[A-Z_]+\b)").unwrap()
+});
+static NOT_CONTENT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^\s*(modified|originSessionId):.*$").unwrap());
+
+fn notes(root: &Path) -> Notes {
+    let readable = tree(root).into_iter().filter(|(name, _)| name.ends_with(".md") && !name.starts_with('.'));
+    let text = |bytes: Vec<u8>| {
+        Some(String::from_utf8(bytes).ok()?.trim_start_matches('\u{feff}').replace("\r\n", "\n").nfc().collect())
+    };
+    readable
+        .filter_map(|(name, (bytes, ..))| {
+            Some((name.nfc().collect::<String>().replace("memory.md", "MEMORY.md"), text(bytes)?))
+        })
+        .collect()
+}
+
+fn without_links(line: &str) -> String {
+    MENTION.replace_all(&LINK.replace_all(line, "@"), "@").trim().to_owned()
+}
+
+fn resolve<'a>(notes: &'a Notes, from: &str, link: &str) -> Option<&'a String> {
+    let mut parts: Vec<&str> = from.split('/').collect();
+    parts.pop();
+    let link = link.replace("%20", " ");
+    for part in link.split('/').filter(|part| *part != ".") {
+        if part == ".." { parts.truncate(parts.len().saturating_sub(1)) } else { parts.push(part) }
+    }
+    let by_name = || notes.iter().find(|(_, text)| text.contains(&format!("\nname: {link}\n"))).map(|(path, _)| path);
+    let by_stem = || notes.keys().find(|path| format!("/{path}").ends_with(&format!("/{link}.md")));
+    notes.get_key_value(&parts.join("/")).map(|(path, _)| path).or_else(by_name).or_else(by_stem)
+}
+
+fn links(text: &str) -> Vec<&str> {
+    LINK.captures_iter(text).map(|groups| groups.get(1).or(groups.get(2)).unwrap().as_str()).collect()
+}
+
+#[track_caller]
+pub fn rewrite(sandbox: &Sandbox, flags: &str) -> Value {
+    let source = tree(&sandbox.path("memory"));
+    let report = sandbox.run(&format!("rewrite memory --out out --format json {flags}")).ok().json();
+    assert!(tree(&sandbox.path("memory")) == source, "1: the source was written");
+    assert_eq!(report, serde_json::from_str::<Value>(&sandbox.read("out.report/report.json")).unwrap());
+    let (before, after) = (notes(&sandbox.path("memory")), notes(&sandbox.path("out")));
+    let applied = report["operations"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|operation| operation["status"] == "safe" || operation["status"] == "review");
+    let applied: Vec<&Value> = applied.collect();
+
+    let kept: BTreeSet<String> = after.values().flat_map(|text| text.lines().map(without_links)).collect();
+    let quoted: String = sandbox.read("out.report/report.md").nfc().collect();
+    for (path, line) in before
+        .iter()
+        .flat_map(|(path, text)| text.lines().map(move |line| (path, line)))
+        .filter(|(_, line)| !line.trim().is_empty())
+    {
+        assert!(
+            kept.contains(&without_links(line)) || quoted.contains(line.trim()),
+            "2: {path} silently lost `{line}`"
+        );
+    }
+
+    let reviewed = applied
+        .iter()
+        .filter(|operation| operation["status"] == "review")
+        .flat_map(|operation| operation["changes"].as_array().unwrap());
+    let overruled = reviewed.filter(|change| change["effect"] == "overruled" && change["evidence"][0].is_object());
+    let accounted: String = overruled
+        .map(|change| change["old"]["text"].as_str().unwrap())
+        .chain(after.values().map(String::as_str))
+        .collect();
+    let deleted: Vec<&Value> = applied
+        .iter()
+        .filter(|operation| operation["op"] == "delete")
+        .map(|operation| &operation["notes"][0])
+        .collect();
+    for (path, text) in &before {
+        let prose = MENTION.replace_all(&NOT_CONTENT.replace_all(text, ""), "").into_owned();
+        FACT.find_iter(&prose)
+            .for_each(|fact| assert!(accounted.contains(fact.as_str()), "3: {path} lost `{}`", fact.as_str()));
+    }
+
+    let dangled: BTreeSet<&str> = before
+        .iter()
+        .flat_map(|(path, text)| links(text).into_iter().filter(|link| resolve(&before, path, link).is_none()))
+        .collect();
+    for (path, text) in &after {
+        for link in links(text).into_iter().filter(|link| !dangled.contains(link) && !link.contains("://")) {
+            assert!(
+                resolve(&after, path, link).is_some()
+                    || sandbox.path("out").join(link).exists()
+                    || dangled.iter().any(|old| link.ends_with(old.trim_start_matches("../"))),
+                "4: {path}: `{link}` dangles"
+            );
+        }
+        let is_rewritten = path == "MEMORY.md"
+            || applied.iter().any(|operation| operation["target"] == *path || operation["notes"][0] == *path);
+        for (old, new) in
+            before.get(path).filter(|_| !is_rewritten).iter().flat_map(|old| old.lines().zip(text.lines()))
+        {
+            let went =
+                |link: &str| resolve(&before, path, link).map(|note| report["moves"][note].as_str().unwrap_or(note));
+            let reached: Vec<&str> =
+                links(new).into_iter().filter_map(|link| resolve(&after, path, link)).map(String::as_str).collect();
+            links(old)
+                .into_iter()
+                .filter_map(went)
+                .for_each(|home| assert!(home == path || reached.contains(&home), "4: {path}: `{new}` misses {home}"));
+        }
+    }
+    for (old, new) in report["moves"].as_object().unwrap() {
+        assert!(
+            !after.contains_key(old) && after.contains_key(&new.as_str().unwrap().nfc().collect::<String>()),
+            "4: {old} went nowhere; deleted: {deleted:?}"
+        );
+    }
+
+    let index = texts(&sandbox.path("out")).remove("MEMORY.md").unwrap_or_default();
+    let limit = |name: &str| report["limit"][name].as_u64().unwrap() as usize * 9 / 10;
+    let index = Regex::new(r"(?ms)\A---\n.*?^---\n|^<!--.*?-->\n").unwrap().replace_all(&index, "").trim().to_owned();
+    assert!(
+        index.lines().count() <= limit("lines") && index.encode_utf16().count() <= limit("units"),
+        "5: the index does not fit:\n{index}"
+    );
+    let (mut reached, mut open) = (BTreeSet::new(), vec!["MEMORY.md"]);
+    while let Some((path, text)) = open.pop().and_then(|path| after.get_key_value(path)) {
+        let references = links(text).into_iter().chain(MENTION.find_iter(text).map(|mention| mention.as_str()));
+        open.extend(
+            references
+                .filter_map(|link| resolve(&after, path, link))
+                .filter(|note| reached.insert(*note))
+                .map(String::as_str),
+        );
+    }
+    after
+        .keys()
+        .for_each(|path| assert!(path == "MEMORY.md" || reached.contains(path), "5: {path} is unreachable:\n{index}"));
+
+    let (copy, named) = (tree(&sandbox.path("out")), format!("{}{}", report["operations"], report["bookkeeping"]));
+    for (path, file) in &source {
+        let has_same_bytes = copy.get(path).is_some_and(|new| new.0 == file.0);
+        assert!(
+            if has_same_bytes { copy[path] == *file } else { named.contains(path) || path == "memory.md" },
+            "6: {path} was touched"
+        );
+    }
+
+    let own = |flag: &&str| !flag.starts_with("--plan") && !flag.ends_with(".json");
+    let same = flags.split(' ').filter(own).collect::<Vec<_>>().join(" ");
+    sandbox.run(&format!("rewrite memory --out again --plan out.report/plan.json {same}")).ok();
+    assert_eq!(texts(&sandbox.path("again")), texts(&sandbox.path("out")), "7: a second run differs");
+    sandbox.write("nothing.json", "{}");
+    let settled = sandbox.json(&format!("rewrite out --out settled --plan nothing.json {same}"));
+    assert_eq!(texts(&sandbox.path("settled")), texts(&sandbox.path("out")), "7: a run on the output changed it");
+    assert_eq!(settled["changed"], false);
+    report
+}

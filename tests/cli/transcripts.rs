@@ -1,0 +1,66 @@
+use crate::support::*;
+
+fn record(kind: &str, content: Value) -> String {
+    json!({"type": kind, "timestamp": "2026-12-01T10:00:00Z", "message": {"content": content}}).to_string() + "\n"
+}
+
+fn fix(note: &str, old: &str, new: &str, line: usize) -> Value {
+    json!({"op": "fix", "note": note, "edits": [{"old": old, "new": new, "evidence": [format!("transcripts/s.jsonl:{line}")]}]})
+}
+
+fn with_transcript() -> Sandbox {
+    let sandbox = Sandbox::small();
+    let lines = [
+        record("user", json!([{"type": "tool_result", "content": "No, the staging database moved to port 7001."}])),
+        record("assistant", json!([{"type": "text", "text": "The staging database listens on port 5433."}])),
+        record("user", json!("No, the staging database moved to port 6543. Its password=Tr0ub4dor.")),
+        record("user", json!("What is for lunch?")),
+        record("assistant", json!("I gather that the user works in Zed and wants diffs.")),
+        "{\"type\":\"api-request-blob\",\"text\":\"staging database port 8002\"}\n{\"type\":\"user\",\"mess".into(),
+    ];
+    sandbox.write("talks/s.jsonl", lines.concat());
+    sandbox
+}
+
+#[test]
+fn the_prompt_gets_the_correction_and_no_tool_output_echo_or_secret() {
+    let sandbox = with_transcript();
+    assert!(!sandbox.run("rewrite memory --print-prompt").out.contains("6543"));
+    let ran = sandbox.run("rewrite memory --print-prompt --transcripts talks").ok();
+    assert!(ran.out.contains("transcripts/s.jsonl:3 (user, 2026-12-01)\nNo, the staging database moved to port 6543."));
+    assert!(["7001", "8002", "Tr0ub4dor", "lunch", "s.jsonl:2"].iter().all(|text| !ran.out.contains(text)));
+    assert!(ran.err.contains("1 unknown record and 1 broken line"));
+    sandbox.config("transcript_tokens = 70");
+    let small = sandbox.run("rewrite memory --print-prompt --transcripts talks").out;
+    assert!(small.contains("6543") && !small.contains("Zed"));
+}
+
+#[test]
+fn only_speech_is_evidence_and_the_assistant_does_not_overrule_the_user() {
+    let sandbox = with_transcript();
+    let status = |operation: Value| {
+        statuses(&sandbox.apply_plan(json!({"operations": [operation]}), "--transcripts talks"))[0].to_owned()
+    };
+    assert_eq!(status(fix("staging_db.md", "5433", "7001", 1)), "refused");
+    assert_eq!(status(fix("user_editor.md", "Helix", "Zed", 5)), "withheld");
+    assert_eq!(status(fix("staging_db.md", "5433", "6543", 3)), "review");
+    assert!(sandbox.read("out.report/report.md").contains("transcripts/s.jsonl:3 (user, 2026-12-01)"));
+    std::fs::remove_dir_all(sandbox.path("talks")).unwrap();
+    assert_eq!(statuses(&sandbox.json("review out --accept 1")), ["review"]);
+}
+
+#[test]
+fn a_projects_transcripts_include_its_worktrees_and_not_its_neighbours() {
+    let sandbox = Sandbox::small();
+    sandbox.make_it_the_projects();
+    sandbox.write(".git/worktrees/w/gitdir", format!("{}/.git\n", sandbox.path("trees/w").display()));
+    for (key, folder, port) in [
+        (sandbox.project_dir("trees/w"), sandbox.path("trees/w"), 6543),
+        (sandbox.project_dir("") + "-v2", "/elsewhere".into(), 7001),
+    ] {
+        let line = json!({"type": "user", "cwd": folder, "message": {"content": format!("The staging database is on port {port} now.")}});
+        sandbox.write(&format!("{key}/{port}.jsonl"), line.to_string());
+    }
+    let prompt = sandbox.run("rewrite --print-prompt --transcripts").ok().out;
+    assert!(prompt.contains("6543") && !prompt.contains("7001"));
+}
