@@ -205,6 +205,10 @@ mod tests {
             ("at 18:30, 48 台", "at 6:30 pm, 四十八台"),
             ("2026-07-17 and 2026-07-18", "2026-07-17/18"),
             ("2026-07-17..2026-08-01", "from 2026-07-17, in backup-2026-08-01.tar"),
+            (
+                "18,000リットル, 25000장, 45 days, 38,5 m, 19:30",
+                "1万8000L, 2만 5천 장, forty-five days, 38,50 mètres, 19 h 30",
+            ),
             ("3 retries", "three retries"),
             ("`git  pull\n--rebase`", "Git pull --rebase"),
             ("backoff.go and 3fa9c1d", "internal/backoff.go and 3fa9c1d77e0b"),

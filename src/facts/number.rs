@@ -68,7 +68,7 @@ const MULTIPLES: [(&str, f64); 11] = [
     ("万", 1e4),
 ];
 
-const SPELLED: [&str; 22] = [
+const SPELLED: [&str; 29] = [
     "zero",
     "one once",
     "two twice zwei zweimal dos dois duas deux два две",
@@ -84,18 +84,25 @@ const SPELLED: [&str; 22] = [
     "twelve zwölf doce doze douze",
     "thirteen",
     "fourteen",
-    "fifteen",
+    "fifteen fünfzehn quince quinze",
     "sixteen",
     "seventeen",
     "eighteen",
     "nineteen",
-    "twenty",
-    "thirty",
+    "twenty zwanzig veinte vinte vingt",
+    "thirty dreißig treinta trinta trente",
+    "forty vierzig cuarenta quarenta quarante",
+    "fifty fünfzig cincuenta cinquenta cinquante",
+    "sixty sechzig sesenta sessenta soixante",
+    "seventy siebzig setenta",
+    "eighty achtzig ochenta oitenta",
+    "ninety neunzig noventa",
+    "hundred hundert cien cem",
 ];
 
 pub fn spelled(word: &str) -> Option<u32> {
     static BY_NAME: LazyLock<FxHashMap<&str, u32>> = LazyLock::new(|| {
-        let values = (0..=20).chain([30]);
+        let values = (0..20).chain((20..=100).step_by(10));
         SPELLED.iter().zip(values).flat_map(|(names, value)| names.split(' ').map(move |name| (name, value))).collect()
     });
     let lower = || BY_NAME.get(word.to_lowercase().as_str());
@@ -145,7 +152,8 @@ fn readings(digits: &str) -> Vec<String> {
             && let Ok(value) = reading.parse::<f64>()
         {
             // Version 3.10 is not 3.1, and a long number must not be rounded.
-            let exact = reading.len() > 14 || (value >= 1.0 && value.fract() != 0.0 && !reading.contains(['e', 'E']));
+            let exact = reading.len() > 14
+                || (point == '.' && value >= 1.0 && value.fract() != 0.0 && !reading.contains(['e', 'E']));
             found.push(if exact || reading.starts_with("00") { reading.to_owned() } else { plain(value) });
         }
     }
@@ -184,9 +192,10 @@ fn keys(values: &[String], unit: Option<Unit>) -> (Vec<u64>, Vec<u64>) {
 /// Numbers that a word holds without being one: "three", `#620`, `v2.8`, `localhost:5433`.
 pub fn implied(text: &str, tokens: &[Token]) -> Vec<u64> {
     let token = &tokens[0];
-    let first = token.text.split('-').next().unwrap_or_default();
-    if let Some(value) = spelled(first) {
-        return keys(&[value.to_string()], leading(&text[token.at + first.len()..], unit).map(|(unit, _)| unit)).1;
+    // "forty-five", "seven-file"
+    let words = token.text.split('-').take(2).map_while(|word| Some((spelled(word)?, word.len() + 1)));
+    if let Some((value, length)) = words.reduce(|tens, ones| (tens.0 + ones.0, tens.1 + ones.1)) {
+        return keys(&[value.to_string()], leading(&text[token.at + length - 1..], unit).map(|(unit, _)| unit)).1;
     }
     if !token.text.contains(|c: char| c.is_ascii_digit()) {
         return Vec::new();
@@ -220,7 +229,7 @@ pub fn time_of_day(text: &str, token: &Token) -> Option<Fact> {
         Some((text[..length].parse::<u32>().ok().filter(|_| length <= 2)?, length))
     };
     let (hour, mut end) = number(rest)?;
-    let mark = [":", "h", ".", "시 ", "時", "点"].into_iter().find(|mark| rest[end..].starts_with(mark));
+    let mark = [":", "h", " h ", ".", "시 ", "時", "点"].into_iter().find(|mark| rest[end..].starts_with(mark));
     let minutes =
         mark.and_then(|mark| Some((mark, number(&rest[end + mark.len()..]).filter(|(_, length)| *length == 2)?.0)));
     end += minutes.map_or(0, |(mark, _)| mark.len() + 2);
@@ -292,8 +301,23 @@ pub fn read(text: &str, tokens: &[Token], facts: &mut Vec<Fact>) -> bool {
         let as_written: Vec<u64> = values.iter().map(|value| any_unit(value)).collect();
         // A letter that stands apart is a symbol: 56 M☉, 300 K.
         if let Some((factor, length)) = leading(&text[end..], multiple).filter(|(_, length)| *length != 2) {
-            values = values.iter().filter_map(|value| Some(plain(value.parse::<f64>().ok()? * factor))).collect();
             end += length;
+            // 1万8000, 2만 5천
+            let lower = text[end..].trim_start_matches(' ');
+            let digits = &lower[..digits_length(lower)];
+            let scale = leading(&lower[digits.len()..], multiple).filter(|(scale, _)| *scale < factor);
+            let added = digits
+                .parse::<f64>()
+                .ok()
+                .filter(|_| text[..end].ends_with(is_cjk))
+                .map(|lower| lower * scale.map_or(1.0, |(scale, _)| scale));
+            let added = added
+                .filter(|added| *added < factor)
+                .inspect(|_| end = text.len() - lower.len() + digits.len() + scale.map_or(0, |(_, length)| length));
+            values = values
+                .iter()
+                .filter_map(|value| Some(plain(value.parse::<f64>().ok()? * factor + added.unwrap_or(0.0))))
+                .collect();
         }
         // Letters glued to a number are its unit, known or not: `4500kbps`, but not `2FA`.
         let glued = text.get(end..token.end()).filter(|rest| {

@@ -77,7 +77,8 @@ fn trim(raw: &str, code: bool) -> &str {
     let mut word = raw.trim_end_matches(['.', ':', '-', ',', ';', '!', '?', '\\', '~']);
     word = word.strip_suffix('/').filter(|date| !code && super::date::is_iso(date)).unwrap_or(word);
     word = word.trim_start_matches([':', '\\']).trim_start_matches("...").trim_start_matches("~~");
-    if !code && word.starts_with('_') != word.trim_matches('_').contains('_') {
+    // Underscores around prose are emphasis.
+    if !code && !word.trim_matches('_').contains('_') && !word.starts_with("__") {
         word = word.trim_matches('_');
     }
     match word.strip_prefix(['~', '+']) {
@@ -127,7 +128,7 @@ impl<'a> Token<'a> {
 
     /// Without the marks that change no meaning: `./`, a closing `/`, the `v` of a version, the `#` of a number.
     pub fn bare(&self) -> &str {
-        let word = self.text.trim_start_matches("./").trim_end_matches('/').trim_matches('_');
+        let word = self.text.trim_start_matches("../").trim_start_matches("./").trim_end_matches('/').trim_matches('_');
         let digits = |rest: &&str| rest.starts_with(|c: char| c.is_ascii_digit());
         word.strip_prefix(['v', 'V', '#']).filter(digits).unwrap_or(word)
     }

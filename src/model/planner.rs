@@ -10,6 +10,8 @@ use crate::text::{count, grouped, some_of, tokens};
 
 /// What one index entry takes in a reply.
 const ENTRY_TOKENS: usize = 40;
+/// A local model with no more context than this gets a short prompt, and only merges whole notes.
+const SMALL_CONTEXT: usize = 8192;
 
 pub struct Requests {
     pub requests: Vec<Request>,
@@ -18,18 +20,20 @@ pub struct Requests {
 
 /// With no `model`, the whole folder goes in one request.
 pub fn requests(material: &Material, model: Option<&Model>) -> Result<Requests> {
-    let (window, schema) = (model.map(|model| model.window), schema::plan(model.is_some_and(|model| model.provider.is_local())));
+    let window = model.map(|model| model.window);
+    let is_small = model.is_some_and(|model| model.provider.is_local() && model.window.context <= SMALL_CONTEXT);
     let mark = material.boundary();
     let mut parts = material.parts(&mark);
     let notes = parts.iter().filter(|part| part.note.is_some()).count();
     let request = |parts: &[&Part], extra: &str| {
-        let own = parts.iter().filter(|part| part.note.is_some()).count();
+        let own: Vec<&str> = parts.iter().filter_map(|part| Some(part.note?.path.as_str())).collect();
         let folder: String = parts.iter().map(|part| part.text.as_str()).collect();
         let user =
             format!("The boundary mark is {mark}\n\n{folder}{extra}{mark} end of the data. Reply with the plan.\n");
         // The reply's size on the measured folders, and an allowance for thinking.
-        let expected = 300 + own.min(material.limit.lines) * ENTRY_TOKENS + tokens(&folder) / 6;
-        Request::new(material.system(own as f64 / notes.max(1) as f64), user, schema.clone(), expected)
+        let expected = 300 + own.len().min(material.limit.lines) * ENTRY_TOKENS + tokens(&folder) / 6;
+        let system = material.system(is_small, own.len() as f64 / notes.max(1) as f64);
+        Request::new(system, user, if is_small { schema::small_plan(&own) } else { schema::plan() }, expected)
     };
     let whole = request(&parts.iter().collect::<Vec<_>>(), &material.index_text(&mark));
     let reply_room = |window: Window| window.output.min(window.context / 4);

@@ -47,13 +47,14 @@ impl<'a> Material<'a> {
     }
 
     /// The instructions for a call that plans `share` of the notes, and so has that share of the index.
-    pub fn system(&self, share: f64) -> String {
+    pub fn system(&self, is_small: bool, share: f64) -> String {
         let goal = self.limit.percent(70);
         let scaled = |whole: usize, least: usize| grouped(((whole as f64 * share) as usize).max(least));
-        let mut system = include_str!("prompts/rewrite.md")
-            .replace("{lines}", &scaled(goal.lines, 5))
-            .replace("{units}", &scaled(goal.units, 600));
-        if !self.passages.is_empty() {
+        let template =
+            if is_small { include_str!("prompts/rewrite_small.md") } else { include_str!("prompts/rewrite.md") };
+        let mut system =
+            template.replace("{lines}", &scaled(goal.lines, 5)).replace("{units}", &scaled(goal.units, 600));
+        if !self.passages.is_empty() && !is_small {
             system += include_str!("prompts/transcripts.md");
         }
         if !self.instructions.is_empty() {
@@ -103,7 +104,7 @@ impl<'a> Material<'a> {
             (has_index && entries.is_empty()).then_some("unlisted"),
         ];
         let mut text =
-            [Some(mark), Some(&note.path)].into_iter().chain(flags).flatten().collect::<Vec<_>>().join(" ") + "\n";
+            format!("{mark} {} ({})\n", note.path, flags.into_iter().flatten().collect::<Vec<_>>().join(", "));
         let is_useful = |key: &str, value: &str| match key {
             "name" => loose_key(value) != loose_key(&note.path),
             _ => key == "description" || !crate::memory::frontmatter::is_managed(key),

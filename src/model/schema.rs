@@ -21,14 +21,30 @@ pub fn list(items: Value) -> Value {
     json!({"type": "array", "items": items})
 }
 
-/// Small models merge a note with itself unless the schema forbids it. Local servers take `minItems`; hosted ones may not.
-pub fn plan(is_local: bool) -> Value {
-    let sources = if is_local { json!({"type": "array", "items": text(), "minItems": 2}) } else { list(text()) };
+/// Whole-note merges of the given `notes`, for a model that cannot be trusted to point at lines or to spell a path.
+/// It is for local servers only, which take length limits.
+pub fn small_plan(notes: &[&str]) -> Value {
+    let bounded = |items: Value, least: usize, most: usize| json!({"type": "array", "items": items, "minItems": least, "maxItems": most});
+    let words = || json!({"type": "string", "maxLength": 160});
+    let merge = object([
+        ("op", one_of(&["merge"])),
+        ("reason", words()),
+        ("sources", bounded(one_of(notes), 2, 4)),
+        ("target", one_of(notes)),
+    ]);
+    object([
+        ("operations", bounded(merge, 0, notes.len() / 2)),
+        ("conflicts", bounded(object([("spans", bounded(words(), 2, 2)), ("question", words())]), 0, 2)),
+        ("index", bounded(object([("note", one_of(notes)), ("title", words()), ("hook", words())]), 0, notes.len())),
+    ])
+}
+
+pub fn plan() -> Value {
     let (spans, why) = (|| list(text()), || one_of(&["duplicate", "reworded", "superseded"]));
     let edits = || list(object([("old", text()), ("new", text()), ("evidence", spans())]));
     let merge = object([
         ("op", one_of(&["merge"])),
-        ("sources", sources),
+        ("sources", spans()),
         ("target", text()),
         ("description", text()),
         ("body", list(json!({"anyOf": [object([("keep", text())]), object([("text", text())])]}))),

@@ -49,7 +49,7 @@ pub fn apply(
         }
         // Whole lines are compared, since an edit can change a fact without holding all of it.
         let blocks = &note.blocks()[note.blocks_in(&(old.line..=old.last_line))];
-        let block: String = blocks.iter().flat_map(|block| [note.lines(block), "\n"]).collect();
+        let block = blocks.iter().fold(note.title(), |text, block| text + "\n" + note.lines(block));
         let lost = Known::of(&now).lacks(&guard.before.prose(&note.path, &was));
         let lost: Vec<String> =
             lost.into_iter().filter(|fact| !untouched.has(fact)).map(|fact| format!("`{}`", fact.text)).collect();
@@ -99,7 +99,7 @@ fn replace<'a>(
     let (was, now) = (was.trim_end_matches('\n').to_owned(), now.strip_suffix('\n').unwrap_or(&now).to_owned());
     let replacement = Line::written(&now).map(|line| Line { from: Some((note.clone(), *first)), edited: true, ..line });
     body.splice(lines.clone(), replacement.filter(|_| !now.trim().is_empty()));
- close_gap(body, *lines.start());
+    close_gap(body, *lines.start());
     Ok(Applied { edit, note: note.clone(), old: quote, was, now })
 }
 

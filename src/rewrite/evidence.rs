@@ -23,7 +23,7 @@ const SAMPLE: usize = 1000;
 pub enum Subject<'t> {
     Passage(&'t str),
     Note(&'t str),
-    /// The lines before and after, and their whole block, since a line may not name its subject.
+    /// The lines before and after, and their whole block under its note's title, since a line may not name its subject.
     Edit {
         was: &'t str,
         now: &'t str,

@@ -14,6 +14,8 @@ use crate::text::{clip, count, is_cjk, nfc};
 /// Every page's file name starts with this.
 pub const PREFIX: &str = "index-";
 const HOOK: usize = 170;
+const MORE: &str = "More on ";
+const OPEN_FOR: &str = "open for ";
 
 pub struct Pages<'a> {
     lister: &'a Lister<'a>,
@@ -31,7 +33,8 @@ impl<'a> Pages<'a> {
 
     /// Writes `items` verbatim on a new page, and returns the entry that leads to it.
     pub fn add(&mut self, title: Option<&str>, items: &[Item]) -> Item {
-        let titles: Vec<&str> = items.iter().filter_map(Item::entry).map(|entry| entry.title.as_str()).collect();
+        let titles: Vec<&str> =
+            items.iter().filter_map(Item::entry).map(|entry| entry.title.trim_start_matches(MORE)).collect();
         let secrets = self.lister.relinker.guard.secrets;
         let mut keywords = keywords(items);
         keywords.retain(|word| !secrets.are_in(word));
@@ -40,13 +43,13 @@ impl<'a> Pages<'a> {
             && !titles.contains(&"")
             && named.chars().count() <= HOOK
             && !named.contains(".md");
-        let hook = format!("open for {}", if is_list { named } else { clip(&keywords.join(", "), HOOK) });
+        let hook = format!("{OPEN_FOR}{}", if is_list { named } else { clip(&keywords.join(", "), HOOK) });
         let section = Some(items[0].section.as_str())
             .filter(|section| !section.is_empty() && items.iter().all(|item| item.section == *section));
         let about =
             section.map_or_else(|| keywords.iter().take(2).cloned().collect::<Vec<_>>().join(", "), str::to_owned);
-        let title = clip(&title.map_or_else(|| format!("More on {about}"), str::to_owned), 60);
-        let name = self.free_name(title.trim_start_matches("More on "));
+        let title = clip(&title.map_or_else(|| format!("{MORE}{about}"), str::to_owned), 60);
+        let name = self.free_name(title.trim_start_matches(MORE));
 
         let mut body: Vec<Item> = Vec::new();
         for (at, item) in items.iter().enumerate() {
@@ -102,7 +105,10 @@ fn keywords(items: &[Item]) -> Vec<String> {
     let mut words: BTreeMap<Term, (usize, usize, String)> = BTreeMap::new();
     for item in items {
         let texts = item.entry().map_or([(item.text.as_str(), 1), ("", 0)], |entry| {
-            [(entry.title.trim_end_matches(".md"), 3), (&entry.hook, 1)]
+            [
+                (entry.title.trim_start_matches(MORE).trim_end_matches(".md"), 3),
+                (entry.hook.trim_start_matches(OPEN_FOR), 1),
+            ]
         });
         for (text, weight) in texts {
             let text = nfc(text);

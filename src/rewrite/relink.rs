@@ -131,8 +131,7 @@ impl Relinker<'_> {
 pub fn from_index(memory: &Memory, text: &str, note: &str) -> String {
     let replacement = |link: &Link| match memory.resolve(INDEX, link).path() {
         Some(to) if to == note => plain(text, link),
-        Some(to) => (memory.resolve(note, link) != Target::Exact(to))
-            .then(|| respelled(memory, note, link, to)),
+        Some(to) => (memory.resolve(note, link) != Target::Exact(to)).then(|| respelled(memory, note, link, to)),
         None => relocated(link, INDEX, note),
     };
     replace(text, link::scan(text).iter().filter_map(replacement).collect())
@@ -141,8 +140,12 @@ pub fn from_index(memory: &Memory, text: &str, note: &str) -> String {
 /// A bare mention cannot hold a space, so it becomes a link where the new name has one.
 fn respelled(memory: &Memory, from: &str, link: &Link, to: &str) -> Replacement {
     let spelling = memory.spell(from, link, to);
-    let is_lost = link.kind == Kind::Mention && link::scan(&spelling).first().is_none_or(|mention| mention.target != spelling);
-    (link.target_range.clone(), if is_lost { format!("[{}]({})", path::stem(to), link::destination(&spelling)) } else { spelling })
+    let is_lost =
+        link.kind == Kind::Mention && link::scan(&spelling).first().is_none_or(|mention| mention.target != spelling);
+    (
+        link.target_range.clone(),
+        if is_lost { format!("[{}]({})", path::stem(to), link::destination(&spelling)) } else { spelling },
+    )
 }
 
 /// A relative link to something that is no note, seen from another folder.

@@ -45,6 +45,9 @@ pub fn differences<'a>(own: &Pool<'a>, theirs: &Pool<'a>, way: Way) -> Vec<(&'a 
         if !seen.insert(sentence.key) || (moved && (way == Way::Invented || !left_its_file(sentence, theirs))) {
             continue;
         }
+        if way == Way::Invented && sentence.prose.len() > 40 && theirs.is_in_labels(&sentence.prose) {
+            continue;
+        }
         let mut near = theirs.near(&sentence.prose);
         // Two notes can trade a sentence that differs only in its value.
         near.retain(|other| !moved || other.sentence.file == sentence.file);
@@ -270,7 +273,10 @@ impl<'p, 'a> Pairing<'p, 'a> {
         }
         let gone: usize = parts.iter().map(|(_, gone)| gone.len()).sum();
         let total: usize = parts.iter().map(|(clause, _)| clause.words.len()).sum();
-        let was_reworded = self.best.is_some_and(|best| self.is_fresh(best));
+        // A statement that shares few words with a rule is not that rule reworded.
+        let is_as_strict =
+            |best: &Analysed| sense::is_rule(&best.sentence.prose) || !sense::is_rule(&self.one.sentence.prose);
+        let was_reworded = self.best.is_some_and(|best| self.is_fresh(best) && is_as_strict(best));
         if gone * 10 >= total * 6 && words(gone) >= if was_reworded { 4.0 } else { 2.0 } {
             return Some("this sentence".into());
         }

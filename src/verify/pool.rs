@@ -102,6 +102,7 @@ pub struct Pool<'a> {
     pub keys: FxHashSet<u64>,
     context: String,
     known: OnceCell<Known>,
+    labels: OnceCell<String>,
     analysed: Vec<OnceCell<Analysed<'a>>>,
     postings: OnceCell<FxHashMap<Term, Vec<usize>>>,
 }
@@ -110,7 +111,15 @@ impl<'a> Pool<'a> {
     pub fn new(sentences: Vec<&'a Sentence>, context: String) -> Self {
         let keys = sentences.iter().map(|sentence| sentence.key).collect();
         let analysed = sentences.iter().map(|_| OnceCell::new()).collect();
-        Self { sentences, keys, context, known: OnceCell::new(), analysed, postings: OnceCell::new() }
+        Self {
+            sentences,
+            keys,
+            context,
+            known: OnceCell::new(),
+            labels: OnceCell::new(),
+            analysed,
+            postings: OnceCell::new(),
+        }
     }
 
     pub fn get(&self, at: usize) -> &Analysed<'a> {
@@ -122,6 +131,20 @@ impl<'a> Pool<'a> {
             self.sentences.iter().flat_map(|sentence| [sentence.prose.as_str(), "\n\n"]).chain([self.context.as_str()])
         };
         self.known.get_or_init(|| Known::of(&texts().collect::<String>())).has(fact)
+    }
+
+    /// Whether `text` is a piece of the hooks and descriptions, which are cut at other places than sentences are.
+    pub fn is_in_labels(&self, text: &str) -> bool {
+        let letters = |text: &str| text.chars().filter(|c| c.is_alphanumeric()).collect::<String>();
+        let labels = || {
+            self.sentences
+                .iter()
+                .filter(|sentence| sentence.is_label)
+                .take(500)
+                .map(|label| letters(&label.prose))
+                .collect()
+        };
+        self.labels.get_or_init(labels).contains(&letters(text))
     }
 
     fn postings(&self) -> &FxHashMap<Term, Vec<usize>> {

@@ -149,7 +149,13 @@ pub fn flipped(was: &Analysed, now: &Analysed, near: &[&Analysed]) -> Option<Str
         } else {
             gone.max(came) <= 2 && keeps_what_is_negated(&old, &new) && keeps_what_is_negated(&new, &old)
         };
-        match (negated && is_intact && (negations(&old) > 0) != (negations(&new) > 0), opposite) {
+        match (
+            negated
+                && is_intact
+                && negations(&old) % 2 != negations(&new) % 2
+                && (negations(&old) == 0 || negations(&new) == 0),
+            opposite,
+        ) {
             (true, None) => {
                 return Some(format!(
                     "its sense flipped: a negation was {}",

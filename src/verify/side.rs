@@ -91,7 +91,17 @@ impl<'a> Side<'a> {
         let names = memory.notes.values().flat_map(|note| {
             [Some(note.stem()), Some(path::without_extension(&note.path)), Some(&note.path), note.name()]
         });
-        Self { memory, touched, files, entries, names: names.flatten().map(|name| nfc(name).into_owned()).collect() }
+        Self {
+            memory,
+            touched,
+            files,
+            entries,
+            names: names
+                .flatten()
+                .chain(memory.carried.keys().map(String::as_str))
+                .map(|name| nfc(name).into_owned())
+                .collect(),
+        }
     }
 
     pub fn note(&self, path: &str) -> Option<&'a Note> {
@@ -103,7 +113,7 @@ impl<'a> Side<'a> {
     }
 
     pub fn is_name(&self, word: &str) -> bool {
-        self.names.contains(word)
+        self.names.contains(word.trim_start_matches("../"))
     }
 
     /// The sentences that stand in a file.

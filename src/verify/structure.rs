@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{Class, Finding, Homes, Kind};
 use crate::memory::limit::Limit;
-use crate::memory::{Memory, Note, Target, loose_key};
+use crate::memory::{Carried, Memory, Note, Target, loose_key};
 use crate::text::nfc;
 
 pub fn findings(before: &Memory, after: &Memory, homes: &Homes, origins: &Homes, limit: Limit) -> Vec<Finding> {
@@ -27,7 +27,7 @@ pub fn findings(before: &Memory, after: &Memory, homes: &Homes, origins: &Homes,
         before.carried.iter().filter(|(path, _)| !after.carried.contains_key(*path) && after.find(path).is_none())
     {
         let class = if crate::memory::path::is_markdown(path) { Class::Content } else { Class::Metadata };
-        if *carried != crate::memory::Carried::Folder {
+        if !matches!(carried, Carried::Folder | Carried::Special) {
             findings.push(Finding::new(
                 Kind::Lost,
                 class,

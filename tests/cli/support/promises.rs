@@ -26,7 +26,7 @@ fn notes(root: &Path) -> Notes {
     };
     readable
         .filter_map(|(name, (bytes, ..))| {
-            Some((name.nfc().collect::<String>().replace("memory.md", "MEMORY.md"), text(bytes)?))
+            Some((if name == "memory.md" { "MEMORY.md".into() } else { name.nfc().collect() }, text(bytes)?))
         })
         .collect()
 }
