@@ -68,7 +68,7 @@ pub fn is_iso(text: &str) -> bool {
 pub fn embedded(token: &Token) -> Vec<u64> {
     let dates =
         token.text.match_indices("20").filter_map(|(at, _)| token.text.get(at..at + 10)).filter(|text| is_iso(text));
-    dates.filter_map(|text| read(text, &[Token { text, at: 0, code: false }])).flat_map(|date| date.offered).collect()
+    dates.filter_map(|text| read(text, &[Token::new(text, 0, false)])).flat_map(|date| date.offered).collect()
 }
 
 fn numeric(token: &Token) -> Option<Date> {
@@ -132,6 +132,9 @@ fn in_words(text: &str, tokens: &[Token]) -> Option<Date> {
 
 fn parse(text: &str, tokens: &[Token]) -> Option<Date> {
     let first = tokens.first()?;
+    if first.is_word && tokens.get(1).is_none_or(|next| next.is_word && !matches!(next.text, "de" | "of")) {
+        return None;
+    }
     let in_digits = first.text.starts_with(|c: char| c.is_ascii_digit());
     let date = in_digits.then(|| numeric(first).or_else(|| east_asian(text, tokens))).flatten();
     date.or_else(|| in_words(text, tokens)).filter(|date| (1..=12).contains(&date.month))

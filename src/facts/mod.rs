@@ -4,17 +4,17 @@
 //! holds it. So a change of wrapping or spelling loses nothing, while a shortened name does.
 
 mod date;
+mod known;
 mod number;
 mod token;
 
 use std::borrow::Cow;
 use std::ops::Range;
 
-use rustc_hash::FxHashSet;
-
+use crate::text::nfc;
 use crate::text::terms::hash;
-use crate::text::{is_cjk, nfc};
 pub use date::starts_with_month;
+pub use known::Known;
 use token::Token;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -80,7 +80,9 @@ pub fn extract(text: &str) -> Vec<Fact> {
 
 fn facts_of(text: &str, tokens: &[Token]) -> Vec<Fact> {
     let mut facts: Vec<Fact> = Vec::new();
-    let tokens: Vec<Token> = tokens.iter().flat_map(Token::alternatives).collect();
+    let mut parts: Vec<Token> = Vec::with_capacity(tokens.len());
+    tokens.iter().for_each(|token| if token.is_word { parts.push(*token) } else { parts.extend(token.alternatives()) });
+    let tokens = parts;
     for (at, token) in tokens.iter().enumerate() {
         if facts.last().is_some_and(|last| last.range.end > token.at) {
             continue;
@@ -101,57 +103,12 @@ fn facts_of(text: &str, tokens: &[Token]) -> Vec<Fact> {
 
 /// Words compare without letter case, so that a code word may start a sentence. Flags keep theirs: `-r` is not `-R`.
 fn key(word: &str) -> u64 {
-    if word.starts_with('-') || !word.chars().any(char::is_uppercase) { hash(word) } else { hash(&word.to_lowercase()) }
-}
-
-/// Everything that some texts hold.
-#[derive(Default)]
-pub struct Known {
-    keys: FxHashSet<u64>,
-    /// CJK text, which has no word boundaries to hash by.
-    wide: String,
-}
-
-impl Known {
-    pub fn of(text: &str) -> Self {
-        let mut known = Self::default();
-        known.add(text);
-        known
-    }
-
-    pub fn add(&mut self, text: &str) {
-        let text = normal(text);
-        let tokens = token::split(&text);
-        for (at, token) in tokens.iter().enumerate() {
-            token.spellings(|spelling| {
-                self.keys.insert(key(spelling));
-            });
-            self.keys.extend(number::implied(&text, &tokens[at..]));
-            self.keys.extend(if token.text.len() > 10 { date::embedded(token) } else { Vec::new() });
-        }
-        self.keys.extend(facts_of(&text, &tokens).into_iter().flat_map(|fact| fact.offered));
-        if text.contains(is_cjk) {
-            self.keys.extend(number::in_numerals(&text));
-            self.wide.push_str(&text);
-        }
-    }
-
-    pub fn has(&self, fact: &Fact) -> bool {
-        self.surely_has(fact) || fact.accepted.iter().any(|key| self.keys.contains(key))
-    }
-
-    fn surely_has(&self, fact: &Fact) -> bool {
-        fact.wanted.iter().any(|key| self.keys.contains(key))
-            || (!matches!(fact.kind, Kind::Number | Kind::Date)
-                && fact.text.contains(is_cjk)
-                && self.wide.contains(&fact.text))
-    }
-
-    /// The facts of `text` that would be lost with it, each once. In doubt a fact is not here.
-    pub fn lacks(&self, text: &str) -> Vec<Fact> {
-        let mut seen = FxHashSet::default();
-        extract(text).into_iter().filter(|fact| !self.surely_has(fact) && seen.insert(fact.wanted.clone())).collect()
-    }
+    let is_lower = if word.is_ascii() {
+        !word.bytes().any(|byte| byte.is_ascii_uppercase())
+    } else {
+        !word.contains(char::is_uppercase)
+    };
+    if is_lower || word.starts_with('-') { hash(word) } else { hash(&word.to_lowercase()) }
 }
 
 /// The number that a word like "three" stands for.

@@ -197,7 +197,7 @@ pub fn implied(text: &str, tokens: &[Token]) -> Vec<u64> {
     if let Some((value, length)) = words.reduce(|tens, ones| (tens.0 + ones.0, tens.1 + ones.1)) {
         return keys(&[value.to_string()], leading(&text[token.at + length - 1..], unit).map(|(unit, _)| unit)).1;
     }
-    if !token.text.contains(|c: char| c.is_ascii_digit()) {
+    if token.is_word || !token.text.contains(|c: char| c.is_ascii_digit()) {
         return Vec::new();
     }
     let is_number = |part: &&str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
@@ -223,6 +223,9 @@ pub fn in_numerals(text: &str) -> Vec<u64> {
 
 /// A time of day: `18:30`, `6:30 pm`, `18h30`, `18.30 Uhr`, `18시 30분`.
 pub fn time_of_day(text: &str, token: &Token) -> Option<Fact> {
+    if token.is_word {
+        return None;
+    }
     let rest = &text[token.at..text.floor_char_boundary(token.at + 24)];
     let number = |text: &str| {
         let length = text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len());
@@ -270,7 +273,7 @@ fn digits_length(text: &str) -> usize {
 /// Adds the numbers that the first of `tokens` consists of, such as `30s`, `7-step` or `2-3`. False if it is no number.
 pub fn read(text: &str, tokens: &[Token], facts: &mut Vec<Fact>) -> bool {
     let token = &tokens[0];
-    let unsigned = token.text.trim_start_matches(['-', '$']);
+    let unsigned = if token.is_word { "" } else { token.text.trim_start_matches(['-', '$']) };
     if !unsigned.starts_with(|c: char| c.is_ascii_digit()) || is_hash(token.text) || token.text.len() > 64 {
         return false;
     }

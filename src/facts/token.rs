@@ -9,6 +9,8 @@ pub struct Token<'a> {
     pub text: &'a str,
     pub at: usize,
     pub code: bool,
+    /// Only lower-case ASCII letters after the first, as most tokens are. It lets every test end early.
+    pub is_word: bool,
 }
 
 pub fn split(text: &str) -> Vec<Token<'_>> {
@@ -30,6 +32,16 @@ pub fn split(text: &str) -> Vec<Token<'_>> {
                 continue;
             }
             let in_code = markdown::code_at(&code, at).is_some();
+            let letters = 1 + text.as_bytes()[at + 1..end].iter().take_while(|byte| byte.is_ascii_lowercase()).count();
+            if c.is_ascii_alphabetic()
+                && !in_code
+                && text.as_bytes().get(at + letters) == Some(&b' ')
+                && !text[..at].ends_with('=')
+            {
+                tokens.push(Token::new(&text[at..at + letters], at, false));
+                at += letters + 1;
+                continue;
+            }
             let length = word_length(&text[at..end], in_code);
             let raw = &text[at..at + length];
             let word = trim(raw, in_code);
@@ -41,7 +53,7 @@ pub fn split(text: &str) -> Vec<Token<'_>> {
                         || name.contains(['_', '.'])
                         || (name.len() > 1 && name.bytes().all(|byte| byte.is_ascii_uppercase()))
                 });
-                tokens.push(Token { text: word, at: start, code: in_code || assigned });
+                tokens.push(Token::new(word, start, in_code || assigned));
             }
             at += length.max(c.len_utf8());
         }
@@ -89,6 +101,11 @@ fn trim(raw: &str, code: bool) -> &str {
 }
 
 impl<'a> Token<'a> {
+    pub fn new(text: &'a str, at: usize, code: bool) -> Self {
+        let is_word = matches!(text.as_bytes(), [first, rest @ ..] if first.is_ascii_alphabetic() && rest.iter().all(u8::is_ascii_lowercase));
+        Self { text, at, code, is_word }
+    }
+
     /// Prose joins words with slashes and dashes: `refresh/refreshTrack`, `camelCase-style`. Each is a fact or not alone.
     pub fn alternatives(&self) -> impl Iterator<Item = Token<'a>> + use<'a> {
         let whole = *self;
@@ -100,10 +117,8 @@ impl<'a> Token<'a> {
             .text
             .split(move |c| (c == '/' && slashes) || (c == '-' && dashes))
             .filter(|part| part.contains(char::is_alphanumeric));
-        parts.map(move |text| Token {
-            text,
-            at: whole.at + (text.as_ptr().addr() - whole.text.as_ptr().addr()),
-            code: whole.code,
+        parts.map(move |text| {
+            Token::new(text, whole.at + (text.as_ptr().addr() - whole.text.as_ptr().addr()), whole.code)
         })
     }
 
@@ -136,6 +151,9 @@ impl<'a> Token<'a> {
     /// The word, and each shorter fact that it spells out whole: a path's file name, a hash's short form.
     pub fn spellings(&self, mut each: impl FnMut(&str)) {
         const LONGEST_SPLIT: usize = 256;
+        if self.is_word {
+            return each(self.text);
+        }
         let word = self.bare();
         each(word);
         if word.len() > LONGEST_SPLIT || word.bytes().all(|byte| byte.is_ascii_lowercase()) {
@@ -165,6 +183,9 @@ impl<'a> Token<'a> {
     }
 
     pub fn kind(&self) -> Option<Kind> {
+        if self.is_word {
+            return self.code.then_some(Kind::Code);
+        }
         let word = self.text;
         let has = |test: fn(&u8) -> bool| word.as_bytes().iter().any(test);
         let (digits, letters) = (has(u8::is_ascii_digit), has(u8::is_ascii_alphabetic));

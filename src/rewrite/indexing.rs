@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
+use rayon::prelude::*;
 
 use super::draft::{Draft, Line};
 use super::fit::Fitter;
@@ -282,13 +283,8 @@ impl<'a> Builder<'a> {
         let entries: BTreeMap<&str, &Item> = self.items.iter().filter_map(|item| Some((item.note()?, item))).collect();
         let by_place: BTreeMap<usize, &Item> =
             self.items.iter().filter_map(|item| Some((*item.lines.as_ref()?.start(), item))).collect();
-        let mut changes = Vec::new();
-        for old in guard
-            .items
-            .iter()
-            .filter(|old| old.role != Role::Blank && !old.text.lines().all(|line| present.contains(line)))
-        {
-            let (Some(index), Some(lines)) = (&guard.before.index, &old.lines) else { continue };
+        let quote = |old: &Item| {
+            let (index, lines) = (guard.before.index.as_ref()?, old.lines.as_ref()?);
             let relinked = self.lister.relinker.index_text(&old.text);
             let now = by_place
                 .get(lines.start())
@@ -312,8 +308,13 @@ impl<'a> Builder<'a> {
                 _ => Change::new(Effect::Metadata, "a heading or rule of the old layout"),
             };
             change.old = Some(Quote::new(index, lines));
-            changes.push(change);
-        }
+            Some(change)
+        };
+        let gone = guard
+            .items
+            .par_iter()
+            .filter(|old| old.role != Role::Blank && !old.text.lines().all(|line| present.contains(line)));
+        let mut changes: Vec<Change> = gone.filter_map(quote).collect();
         let quoted: BTreeSet<&String> = self.changes.iter().flat_map(|change| &change.new).collect();
         let fresh = self
             .items

@@ -4,7 +4,7 @@ use crate::facts::Known;
 use crate::memory::Memory;
 use crate::text::sentences::{phrases, sentences};
 use crate::text::squash;
-use crate::text::terms::{Terms, coverage, terms};
+use crate::text::terms::{Terms, terms};
 
 /// The phrases of an old description, title or hook that hold an exact fact which is not `known`, joined.
 pub fn unique_phrases(memory: &Memory, from: &str, text: &str, known: &mut Known) -> Option<String> {
@@ -20,11 +20,16 @@ pub fn unique_phrases(memory: &Memory, from: &str, text: &str, known: &mut Known
 
 /// The sentences of `old` that no two neighbouring sentences of `left` come close to.
 pub fn unmatched(old: &str, left: &str) -> Vec<String> {
+    if terms(old).len() < 2 {
+        return Vec::new();
+    }
     let left: Vec<Terms> = sentences(left).into_iter().map(|range| terms(&left[range])).collect();
-    let pairs: Vec<Terms> = left.windows(2).map(|pair| &pair[0] | &pair[1]).collect();
     let is_gone = |sentence: &&str| {
         let words = terms(sentence);
-        words.len() >= 2 && !left.iter().take(1).chain(&pairs).any(|other| coverage(&words, other) >= 0.5)
+        let holds_half = |near: &[Terms]| {
+            words.iter().filter(|word| near.iter().any(|other| other.contains(word))).count() * 2 >= words.len()
+        };
+        words.len() >= 2 && !left.windows(left.len().clamp(1, 2)).any(holds_half)
     };
     sentences(old).into_iter().map(|range| &old[range]).filter(is_gone).map(squash).collect()
 }

@@ -8,7 +8,8 @@ use super::terms::{self, Term};
 
 /// Only a text's heaviest terms are compared, and only with the first texts that share each.
 const TERMS_KEPT: usize = 64;
-const TEXTS_A_TERM: usize = 48;
+const TEXTS_A_TERM: usize = 32;
+const COMPARISONS: usize = 320;
 
 pub struct Related {
     vectors: Vec<Vec<(Term, f32)>>,
@@ -46,10 +47,15 @@ impl Related {
     /// Other texts from number `from` on with their cosine to `text`, nearest first.
     pub fn nearest(&self, text: usize, from: usize) -> Vec<(usize, f32)> {
         let mut scores: FxHashMap<usize, f32> = FxHashMap::default();
+        let mut left = COMPARISONS;
         for (term, weight) in &self.vectors[text] {
+            if left == 0 {
+                break;
+            }
             let holders = &self.postings[term];
             let holders = holders[holders.partition_point(|(other, _)| *other < from)..].iter();
-            for (other, other_weight) in holders.filter(|(other, _)| *other != text).take(TEXTS_A_TERM) {
+            for (other, other_weight) in holders.filter(|(other, _)| *other != text).take(TEXTS_A_TERM.min(left)) {
+                left -= 1;
                 *scores.entry(*other).or_default() += weight * other_weight;
             }
         }

@@ -29,7 +29,7 @@ pub fn sentences(text: &str) -> Vec<Range<usize>> {
     }
     let ends = |rest: &str, before: &str| {
         let abbreviated =
-            ["e.g", "i.e", "vs", "etc", "cf", "approx", " z. B", " z"].iter().any(|a| before.ends_with(a));
+            || ["e.g", "i.e", "vs", "etc", "cf", "approx", " z. B", " z"].iter().any(|a| before.ends_with(a));
         let mut chars = rest.chars();
         match chars.next() {
             Some('。' | '！' | '？') => true,
@@ -38,7 +38,7 @@ pub fn sentences(text: &str) -> Vec<Range<usize>> {
                 // "6. November" is a date, not an end.
                 let ordinal = before.rsplit(' ').next().is_some_and(|day| day.len() <= 2 && day.parse::<u8>().is_ok())
                     && crate::facts::starts_with_month(after.trim_start());
-                after.starts_with(char::is_whitespace) && !abbreviated && !ordinal
+                after.starts_with(char::is_whitespace) && !abbreviated() && !ordinal
             }
             _ => false,
         }
@@ -68,7 +68,9 @@ pub fn clauses(text: &str) -> Vec<Range<usize>> {
     let marks = [", ", "; ", ": ", " — ", " - ", "(", ")", "|", "，", "、", "；", "：", "（", "）"];
     let words =
         [" and ", " but ", " unless ", " except ", " because ", " so ", " und ", " et ", " y ", " e ", "고 ", "며 "];
-    let ends = |rest: &str, _: &str| marks.iter().chain(&words).any(|mark| rest.starts_with(mark));
+    let ends = |rest: &str, _: &str| {
+        marks.iter().chain(&words).any(|mark| rest.as_bytes()[0] == mark.as_bytes()[0] && rest.starts_with(mark))
+    };
     split(text, 0..text.len(), &markdown::code(text), ends)
 }
 

@@ -48,7 +48,10 @@ pub fn differences<'a>(own: &Pool<'a>, theirs: &Pool<'a>, way: Way) -> Vec<(&'a 
         if way == Way::Invented && sentence.prose.len() > 40 && theirs.is_in_labels(&sentence.prose) {
             continue;
         }
-        let mut near = theirs.near(&sentence.prose);
+        if sentence.is_label && own.get(at).whole.facts.iter().all(|fact| theirs.holds(fact)) {
+            continue;
+        }
+        let mut near = theirs.near(own.get(at));
         // Two notes can trade a sentence that differs only in its value.
         near.retain(|other| !moved || other.sentence.file == sentence.file);
         let pairing = Pairing::new(own.get(at), near, own, theirs);

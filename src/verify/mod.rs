@@ -5,6 +5,7 @@
 //! backwards finds what was invented. `structure` covers links, reachability and frontmatter.
 
 mod compare;
+mod lexicon;
 mod pool;
 mod sense;
 mod side;

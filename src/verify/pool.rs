@@ -161,12 +161,12 @@ impl<'a> Pool<'a> {
         self.postings().contains_key(term)
     }
 
-    /// The sentences that share the most, and the rarest, terms with `text`.
-    pub fn near(&self, text: &str) -> Vec<&Analysed<'a>> {
+    /// The sentences that share the most, and the rarest, terms with `one`.
+    pub fn near(&self, one: &Analysed) -> Vec<&Analysed<'a>> {
         const MOST: usize = 12;
         const HOLDERS_A_TERM: usize = 100;
         let mut scores: FxHashMap<usize, usize> = FxHashMap::default();
-        for holders in terms::terms(text).iter().filter_map(|term| self.postings().get(term)) {
+        for holders in terms::terms(&one.sentence.prose).iter().filter_map(|term| self.postings().get(term)) {
             holders
                 .iter()
                 .take(HOLDERS_A_TERM)
@@ -174,6 +174,13 @@ impl<'a> Pool<'a> {
         }
         let mut scores: Vec<(usize, usize)> = scores.into_iter().collect();
         scores.sort_unstable_by_key(|(at, score)| (usize::MAX - score, *at));
-        scores.into_iter().take(MOST).map(|(at, _)| self.get(at)).collect()
+        let Some(&(first, best)) = scores.first() else { return Vec::new() };
+        // Beside a sentence with the same facts and all the words, the others tell nothing.
+        let is_whole = one.subject.iter().all(|term| self.get(first).subject.contains(term))
+            && one.whole.facts.iter().all(|fact| self.get(first).holds(fact));
+        scores.retain(|(_, score)| !is_whole || score * 10 >= best * 9);
+        let close =
+            scores.into_iter().take(MOST).enumerate().take_while(|(rank, (_, score))| *rank < 3 || score * 4 >= best);
+        close.map(|(_, (at, _))| self.get(at)).collect()
     }
 }
