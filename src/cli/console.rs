@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::ColorChoice;
 use console::{Key, Term};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde::Serialize;
 
 use super::{Format, Global};
@@ -46,12 +46,12 @@ pub struct Console {
 
 impl Console {
     pub fn new(global: &Global) -> Self {
-        let spinner = if global.quiet || !io::stderr().is_terminal() {
-            ProgressBar::hidden()
-        } else {
-            ProgressBar::new_spinner()
-        };
-        Self { json: global.format == Format::Json, quiet: global.quiet, color: global.color, spinner }
+        Self {
+            json: global.format == Format::Json,
+            quiet: global.quiet,
+            color: global.color,
+            spinner: ProgressBar::hidden(),
+        }
     }
 
     fn render(&self, text: &str, term: &Term) -> String {
@@ -121,7 +121,8 @@ impl Console {
     }
 
     pub fn progress(&self, message: String) {
-        if self.spinner.message().is_empty() {
+        if self.spinner.is_hidden() && !self.quiet && io::stderr().is_terminal() {
+            self.spinner.set_draw_target(ProgressDrawTarget::stderr());
             self.spinner.reset();
             self.spinner.set_style(
                 ProgressStyle::with_template("{spinner} {msg} ({elapsed})").unwrap_or(ProgressStyle::default_spinner()),
@@ -132,8 +133,8 @@ impl Console {
     }
 
     pub fn end_progress(&self) {
-        self.spinner.set_message("");
         self.spinner.finish_and_clear();
+        self.spinner.set_draw_target(ProgressDrawTarget::hidden());
     }
 
     pub fn can_ask(&self) -> bool {

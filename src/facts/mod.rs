@@ -114,11 +114,11 @@ fn key(word: &str) -> u64 {
 /// The number that a word like "three" stands for.
 pub use number::spelled;
 
-/// The latest full date in a text, as `YYYY-MM-DD`.
-pub fn latest_date(text: &str) -> Option<String> {
+/// The full dates in a text, as `YYYY-MM-DD`.
+pub fn dates(text: &str) -> Vec<String> {
     let text = normal(text);
     let tokens = token::split(&text);
-    (0..tokens.len()).filter_map(|at| date::iso(&text, &tokens[at..])).max()
+    (0..tokens.len()).filter_map(|at| date::iso(&text, &tokens[at..])).collect()
 }
 
 #[cfg(test)]

@@ -44,8 +44,15 @@ pub fn split(text: &str) -> Vec<Token<'_>> {
             }
             let length = word_length(&text[at..end], in_code);
             let raw = &text[at..at + length];
-            let word = trim(raw, in_code);
-            if word.contains(char::is_alphanumeric) {
+            // "`grep`/parse" has no path in it, and "(1)" is a list's marker.
+            let word =
+                trim(if text[..at].ends_with('`') && !in_code { raw.trim_start_matches('/') } else { raw }, in_code);
+            let is_marker = !in_code
+                && length == 1
+                && text[..at].ends_with(" (")
+                && text[at + 1..].starts_with(") ")
+                && text[..at - 2].ends_with(['.', ':', ';', '*']);
+            if word.contains(char::is_alphanumeric) && !is_marker {
                 let start = at + (word.as_ptr().addr() - raw.as_ptr().addr());
                 let assigned = text[..at].strip_suffix('=').is_some_and(|key| {
                     let name = key.rsplit(|c: char| !is_inner(c)).next().unwrap_or(key);
@@ -143,7 +150,13 @@ impl<'a> Token<'a> {
 
     /// Without the marks that change no meaning: `./`, a closing `/`, the `v` of a version, the `#` of a number.
     pub fn bare(&self) -> &str {
-        let word = self.text.trim_start_matches("../").trim_start_matches("./").trim_end_matches('/').trim_matches('_');
+        let word = self
+            .text
+            .trim_start_matches("../")
+            .trim_start_matches("./")
+            .trim_start_matches('$')
+            .trim_end_matches('/')
+            .trim_matches('_');
         let digits = |rest: &&str| rest.starts_with(|c: char| c.is_ascii_digit());
         word.strip_prefix(['v', 'V', '#']).filter(digits).unwrap_or(word)
     }

@@ -116,7 +116,8 @@ impl<'a> Evidence<'a> {
             Subject::Passage(old) => self.share_terms(&terms(old), &evidence),
             Subject::Note(old) => self.share_terms(&terms(old), &evidence) && self.are_alike(&terms(old), &evidence),
             Subject::Edit { was, now, block } => {
-                // The evidence for a renaming may have little in common with the old text but one of the two names.
+                // The evidence for a renaming may have little in common with the old text but one of the two names;
+                // that for a rewritten sentence, little but what it now says.
                 let (known, in_both) = (Known::of(&text), [Known::of(was), Known::of(now)]);
                 let names = extract(was)
                     .into_iter()
@@ -124,8 +125,11 @@ impl<'a> Evidence<'a> {
                     .filter(|fact| fact.is_distinctive() && fact.kind != Kind::Hash);
                 let names_it =
                     names.filter(|fact| !in_both.iter().all(|side| side.has(fact))).any(|fact| known.has(&fact));
+                let (added, shared) = (&terms(now) - &terms(was), terms(block).intersection(&evidence).count());
+                let says_it = added.intersection(&evidence).count() >= 3.max(added.len() / 2);
                 [was, block].iter().any(|old| self.share_terms(&terms(old), &evidence))
-                    || (names_it && !terms(block).is_disjoint(&evidence))
+                    || (names_it && shared >= 1)
+                    || (says_it && shared >= 3)
             }
         };
         is_on_subject.then_some(quote).ok_or("is on another subject")

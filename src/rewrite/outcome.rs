@@ -151,7 +151,11 @@ pub struct Quote {
 impl Quote {
     pub fn new(note: &Note, lines: &Lines) -> Self {
         let text = note.lines(lines).to_owned();
-        let date = facts::latest_date(&text).or(note.modified().map(str::to_owned));
+        // A date after the note was written is a deadline, and says nothing of when the text held.
+        let past = facts::dates(&text)
+            .into_iter()
+            .filter(|date| note.modified().is_none_or(|modified| date.as_str() <= modified));
+        let date = past.max().or(note.modified().map(str::to_owned));
         Self { file: note.path.clone(), line: *lines.start(), last_line: *lines.end(), text, date, speaker: None }
     }
 

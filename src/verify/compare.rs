@@ -276,20 +276,31 @@ impl<'p, 'a> Pairing<'p, 'a> {
         }
         let gone: usize = parts.iter().map(|(_, gone)| gone.len()).sum();
         let total: usize = parts.iter().map(|(clause, _)| clause.words.len()).sum();
-        // A statement that shares few words with a rule is not that rule reworded.
+        // A new sentence with some of its words is this one reworded, unless this is a rule and that is not.
         let is_as_strict =
             |best: &Analysed| sense::is_rule(&best.sentence.prose) || !sense::is_rule(&self.one.sentence.prose);
         let was_reworded = self.best.is_some_and(|best| self.is_fresh(best) && is_as_strict(best));
-        if gone * 10 >= total * 6 && words(gone) >= if was_reworded { 4.0 } else { 2.0 } {
+        // So is a new sentence that is built around the same facts.
+        let has_its_facts = |other: &&Analysed| {
+            self.is_fresh(other)
+                && self.one.whole.facts.iter().filter(|fact| other.holds(fact)).count()
+                    >= 2.max(self.one.whole.facts.len() * 2 / 3)
+        };
+        if gone * 10 >= total * 6
+            && words(gone) >= if was_reworded { 4.0 } else { 2.0 }
+            && !self.near.iter().any(has_its_facts)
+        {
             return Some("this sentence".into());
         }
         let net = words(gone.saturating_sub(new_words));
         let (clause, missing) =
             parts.iter().max_by_key(|(clause, gone)| gone.len() * gone.len() * 100 / clause.words.len().max(1))?;
         let share = missing.len() as f32 / clause.words.len().max(1) as f32;
-        let is_lost = (net >= 3.0 && words(missing.len()) >= 3.0)
-            || (net >= 2.0 && words(missing.len()) >= 2.0 && share >= 0.66)
-            || (words(missing.len()) >= 4.0 && share >= 0.8);
+        // Where the rest stands nearly as it was, a few missing words are a cut. In a rebuilt sentence it takes more.
+        let is_cut = self.best.is_some_and(|best| likeness(&(all & &best.subject), &best.subject) >= 0.8);
+        let count = words(missing.len());
+        let is_lost = (is_cut && (net.min(count) >= 3.0 || (net.min(count) >= 2.0 && share >= 0.66)))
+            || (count >= 4.0 && share >= 0.8);
         // A lead-in such as "About the pier displays:" has no words of its own.
         let own_words =
             missing.iter().filter(|term| !self.near.iter().any(|other| other.subject.contains(term))).count();

@@ -47,8 +47,9 @@ pub fn trace(old: &Side, new: &Side) -> (Homes, Homes) {
                 None => strays += usize::from(!sentence.is_label),
             }
         }
-        let mut votes: Vec<(&String, usize)> =
-            votes.into_iter().filter(|(_, length)| *length >= 12 || path == INDEX).collect();
+        // A shared "How to apply:" is no sign that a long note went there.
+        let least = if path == INDEX { 0 } else { old.note(path).map_or(0, |note| note.body().len() / 4).min(40) };
+        let mut votes: Vec<(&String, usize)> = votes.into_iter().filter(|(_, length)| *length >= least).collect();
         votes.sort_by_key(|(_, length)| usize::MAX - length);
         found.extend(votes.into_iter().map(|(holder, _)| holder));
         if strays > 0 || found.is_empty() {
@@ -96,7 +97,8 @@ fn add_lookalikes(here: &Side, there: &Side, paths: &[&String], homes: &mut Home
             // A note that did not change took nothing in, but may have been the better copy of one that is gone.
             let needed = match (there.touched.contains(candidate), there.note(path).is_some()) {
                 (true, false) if found.is_empty() => 0.05,
-                (true, _) => 0.25,
+                (true, false) => 0.18,
+                (true, true) => 0.25,
                 (false, false) => 0.3,
                 (false, true) => 0.5,
             };

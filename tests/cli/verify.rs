@@ -28,8 +28,8 @@ pub fn score(cases: &Path) -> (usize, usize) {
 
 #[test]
 fn the_labelled_cases_score_as_documented() {
-    assert_eq!(score(&fixture("verify/development.jsonl")), (28, 2));
-    assert_eq!(score(&fixture("verify/held-out.jsonl")), (0, 0));
+    assert_eq!(score(&fixture("verify/development.jsonl")), (55, 4));
+    assert_eq!(score(&fixture("verify/held-out.jsonl")), (27, 0));
 }
 
 fn findings(before: &[(&str, &str)], after: &[(&str, &str)]) -> Vec<String> {
