@@ -1,7 +1,7 @@
 //! Whether an unattended run has reason to do anything, and whether it may spend money.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::Path;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -10,7 +10,6 @@ use crate::memory::Memory;
 use crate::memory::limit::Limit;
 use crate::model::cost::dollars;
 use crate::store::history::Record;
-use crate::store::receipt::fingerprint;
 use crate::text::count;
 
 #[derive(Clone, Copy, Deserialize)]
@@ -39,22 +38,12 @@ pub struct Ledger {
     /// Written before the call, so that a run which dies still counts.
     pub paid: Vec<Payment>,
     pub failures_in_a_row: usize,
-    pub last_failure: Option<String>,
-    /// The result that was left for review.
-    pub waiting: Option<Waiting>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Payment {
     pub time: Timestamp,
     pub dollars: f64,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Waiting {
-    pub out: PathBuf,
-    pub from_model: bool,
-    pub since: Timestamp,
 }
 
 pub enum Gate {
@@ -72,6 +61,8 @@ pub struct Situation<'a> {
     pub now: Timestamp,
     pub has_model: bool,
     pub applies: bool,
+    /// A result that awaits review, and that a new one must not replace.
+    pub waiting: Option<&'a Path>,
 }
 
 impl Ledger {
@@ -89,6 +80,14 @@ impl Ledger {
     pub fn pay(&mut self, time: Timestamp, dollars: f64) {
         self.paid.retain(|payment| payment.time != time && time.duration_since(payment.time).as_hours() < 62 * 24);
         self.paid.push(Payment { time, dollars });
+    }
+
+    /// Records a run that ended well. Only a full one starts the count of changed notes again.
+    pub fn succeed(&mut self, memory: &Memory, is_full_run: bool) {
+        (self.failures_in_a_row, self.fingerprint) = (0, memory.fingerprint());
+        if is_full_run {
+            self.notes = Some(memory.notes.iter().map(|(path, note)| (path.clone(), note.digest())).collect());
+        }
     }
 
     /// Notes that were added, changed or removed since the last full run, other than by memdream.
@@ -112,7 +111,7 @@ impl Ledger {
         let Situation { memory, limit, now, .. } = *situation;
         let fullness = memory.index.as_ref().map_or(0, |index| limit.fullness(limit.load(&index.decoded()).size));
         let is_full = fullness > thresholds.index_percent
-            && (self.fingerprint != fingerprint(memory) || (situation.applies && fullness > 90));
+            && (self.fingerprint != memory.fingerprint() || (situation.applies && fullness > 90));
         let reason = match self.changed_notes(situation) {
             _ if memory.files().next().is_none() => return Gate::Skip("the folder has no notes".into()),
             None => "this is the first run".to_owned(),
@@ -129,11 +128,11 @@ impl Ledger {
                 ));
             }
         };
-        let waiting = self.waiting.as_ref().filter(|waiting| waiting.from_model);
+        let waiting = situation.waiting;
         let hours =
             self.paid.iter().map(|payment| now.duration_since(payment.time).as_secs_f64() / 3600.0).reduce(f64::min);
         let obstacle = match (waiting, hours) {
-            (Some(waiting), _) => format!("a result awaits review: memdream review {}", waiting.out.display()),
+            (Some(waiting), _) => format!("a result awaits review: memdream review {}", waiting.display()),
             _ if !situation.has_model => return Gate::Run(reason),
             (_, Some(hours)) if hours < thresholds.hours_between_paid_runs => {
                 format!(

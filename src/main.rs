@@ -19,7 +19,7 @@
 //! | `auto` | Whether an unattended run may run, and may pay | do I/O |
 //! | `eval` | The question experiment | |
 //! | `cli` | One file for each command, and the config file; the only user of the environment, clock and terminal | hold logic |
-//! | `platform`, `interrupt` | What differs between Unix and Windows; Ctrl-C | |
+//! | `platform`, `interrupt`, `versioned` | What differs between Unix and Windows; Ctrl-C; the version in every JSON document | |
 //!
 //! An error is a message whose first line says what is wrong and whose later lines say what to do.
 
@@ -43,6 +43,7 @@ mod secrets;
 mod store;
 mod text;
 mod verify;
+mod versioned;
 
 fn main() -> std::process::ExitCode {
     cli::main()

@@ -15,18 +15,20 @@ pub const EVENTS: [(&str, &str); 2] = [("SessionEnd", "session-end"), ("SessionS
 
 pub struct Settings {
     path: std::path::PathBuf,
+    /// This program, which may have been renamed.
+    program: std::path::PathBuf,
     root: Map<String, Value>,
     text: String,
     encoding: Encoding,
 }
 
-fn is_ours(hook: &Value) -> bool {
+fn is_ours(hook: &Value, own: &Path) -> bool {
     let words = hook["command"].as_str().and_then(shlex::split).unwrap_or_default();
-    matches!(&words[..], [program, hook, event, ..] if program.contains("memdream") && hook == "hook" && EVENTS.iter().any(|(_, name)| name == event))
+    matches!(&words[..], [program, hook, event, ..] if (program.contains("memdream") || Path::new(program) == own) && hook == "hook" && EVENTS.iter().any(|(_, name)| name == event))
 }
 
 impl Settings {
-    pub fn read(path: &Path) -> Result<Self> {
+    pub fn read(path: &Path, program: &Path) -> Result<Self> {
         // Dotfile managers make it a symlink, which must stay one.
         let path = store::resolve(path)?;
         let bytes = if path.exists() { fs::read(&path).map_err(failed("read", &path))? } else { Vec::new() };
@@ -48,14 +50,14 @@ impl Settings {
             root.get("hooks").is_none_or(is_sound),
             refusal("has `hooks` in a shape that Claude Code does not use")
         );
-        Ok(Self { path, root, text, encoding })
+        Ok(Self { path, program: program.to_owned(), root, text, encoding })
     }
 
     /// The commands of memdream's hooks.
     pub fn installed(&self) -> Vec<&str> {
         let groups = EVENTS.iter().filter_map(|(event, _)| self.root.get("hooks")?.get(event)?.as_array()).flatten();
         let hooks = groups.filter_map(|group| group["hooks"].as_array()).flatten();
-        hooks.filter(|hook| is_ours(hook)).filter_map(|hook| hook["command"].as_str()).collect()
+        hooks.filter(|hook| is_ours(hook, &self.program)).filter_map(|hook| hook["command"].as_str()).collect()
     }
 
     /// Removes memdream's hooks, and each list or object that held nothing else.
@@ -71,8 +73,9 @@ impl Settings {
                 list.is_empty()
             })
         };
-        let keeps_group =
-            |group: &mut Value| !emptied(group.get_mut("hooks").and_then(Value::as_array_mut), &|hook| !is_ours(hook));
+        let keeps_group = |group: &mut Value| {
+            !emptied(group.get_mut("hooks").and_then(Value::as_array_mut), &|hook| !is_ours(hook, &self.program))
+        };
         events.retain(|_, groups| !emptied(groups.as_array_mut(), &keeps_group));
         if events.is_empty() {
             self.root.shift_remove("hooks");
@@ -84,7 +87,7 @@ impl Settings {
         let groups = &mut self.root.entry("hooks").or_insert(json!({}))[event];
         let mut all = groups.as_array().cloned().unwrap_or_default();
         let hooks = all.iter_mut().filter_map(|group| group.get_mut("hooks")?.as_array_mut()).flatten();
-        match hooks.into_iter().find(|hook| is_ours(hook)) {
+        match hooks.into_iter().find(|hook| is_ours(hook, &self.program)) {
             Some(hook) => hook["command"] = json!(command),
             None => all.push(json!({"hooks": [{"type": "command", "command": command}]})),
         }

@@ -10,7 +10,9 @@ use super::console::Console;
 use crate::claude::project::Project;
 use crate::claude::{Claude, Located};
 use crate::memory::limit::Limit;
+use crate::memory::protection::Protection;
 use crate::store::history::History;
+use crate::store::receipt::Receipt;
 use crate::store::state::State;
 use crate::store::{self, beside};
 
@@ -101,6 +103,13 @@ impl App {
         let out = beside(named, ".dreamed");
         let is_claudes = store::resolve(&out)?.starts_with(store::resolve(&self.claude.config)?);
         Ok(if is_claudes { self.state.of(root).dir.join("dreamed") } else { out })
+    }
+
+    /// The notes that must not be sent when `after` is examined, those that its own rewrite excluded among them.
+    pub fn unsent(&self, config: &Config, flags: &[String], after: &Path) -> Result<Protection> {
+        let earlier =
+            Receipt::find(after, &self.state)?.map(|(receipt, _)| receipt.recipe.options.exclude).unwrap_or_default();
+        Protection::new(&[], &[&config.exclude[..], flags, &earlier].concat())
     }
 
     pub fn warn_if_interrupted(&self, root: &Path) {

@@ -9,11 +9,12 @@ use serde_json::json;
 use super::app::App;
 use super::log;
 use super::publish::near;
-use crate::store::Folder;
+use crate::memory::protection::Protection;
 use crate::store::apply::prepare_apply;
 use crate::store::history::{Action, History, Record};
-use crate::store::receipt::Receipt;
+use crate::store::receipt::{self, Receipt};
 use crate::store::state::{FolderState, Lock};
+use crate::store::{self, Folder};
 use crate::text::{count, some_of};
 
 #[derive(clap::Args)]
@@ -42,26 +43,46 @@ pub fn recover(app: &App, state: &FolderState, lock: &Lock) -> Result<Option<Rec
 
 /// `None` if the live folder already is what the copy would make it. `confirm` is asked only once the change is sure to fit.
 pub fn install(
-    state: &FolderState,
+    app: &App,
     lock: &Lock,
     out: &Path,
-    receipt: &Receipt,
     unattended: bool,
     confirm: impl FnOnce(&[String]) -> Result<()>,
 ) -> Result<Option<Record>> {
-    let (live, copy) = (Folder::read_for_rewrite(&receipt.source)?, Folder::read(out)?);
+    let (mut receipt, report) = Receipt::open(out, &app.state)?;
+    let (live, copy, config) = (Folder::read_for_rewrite(&receipt.source)?, Folder::read(out)?, app.config()?);
     let edited = receipt.edited(&copy)?;
     ensure!(
         copy.memory.files().next().is_some() || edited.is_empty(),
         "{} has no notes left in it\nRun `memdream rewrite --force` to write it again.",
         out.display()
     );
-    let prepared = prepare_apply(&live, &copy, &edited, receipt, Timestamp::now())?;
-    if prepared.record.steps.is_empty() {
-        return Ok(None);
+    let prepared = prepare_apply(&live, &copy, &edited, &receipt, Timestamp::now())?;
+    let protection = Protection::new(&config.pin, &config.exclude)?;
+    let touched = prepared
+        .record
+        .steps
+        .iter()
+        .filter(|step| live.memory.notes.contains_key(&step.path) && !edited.contains(&step.path));
+    if let Some((path, why)) = touched.into_iter().find_map(|step| Some((&step.path, protection.of_path(&step.path)?)))
+    {
+        bail!(
+            "{path} is now {why} in the config file, and the result changes it\nNothing was changed. Run `memdream rewrite` again."
+        );
     }
-    confirm(&edited)?;
-    History::of(state).commit(lock, Record { unattended, ..prepared.record }, &prepared.blobs).map(Some)
+    let mut record = None;
+    if !prepared.record.steps.is_empty() {
+        confirm(&edited)?;
+        record = Some(History::of(&app.state.of(&live.root)).commit(
+            lock,
+            Record { unattended, ..prepared.record },
+            &prepared.blobs,
+        )?);
+    }
+    receipt.installed = copy.digests().ok();
+    // The change is made. Without this mark, the copy is only kept for longer than it need be.
+    let _ = store::save(&report.join(receipt::FILE), &receipt);
+    Ok(record)
 }
 
 pub fn run(app: &App, args: &Args) -> Result<()> {
@@ -88,7 +109,7 @@ pub fn run(app: &App, args: &Args) -> Result<()> {
         ensure!(answer == 'y', "nothing was installed\nGo through the operations with `memdream review {out}`.");
         Ok(())
     };
-    let record = install(&state, &lock, &args.out, &receipt, false, confirm)?;
+    let record = install(app, &lock, &args.out, false, confirm)?;
     let folder = near(&receipt.source);
     app.console.summary(
         json!({"folder": receipt.source.to_string_lossy(), "change": record.as_ref().map(log::json)}),

@@ -11,15 +11,14 @@ use super::config::Config;
 use super::models::{Choice, ModelArgs};
 use super::planning::{Job, PlanArgs};
 use super::{apply, log, publish};
-use crate::auto::{Gate, Ledger, Situation, Waiting};
-use crate::memory::Memory;
+use crate::auto::{Gate, Ledger, Situation};
 use crate::model::provider::Kind;
 use crate::model::{INSIDE, OverCap};
 use crate::report::Report;
 use crate::rewrite::{Options, replay};
 use crate::store::copy::Destination;
 use crate::store::history::History;
-use crate::store::receipt::{Receipt, fingerprint};
+use crate::store::receipt::Receipt;
 use crate::store::state::{FolderState, Lock};
 use crate::store::{self, Folder};
 
@@ -47,17 +46,14 @@ fn ledger_file(state: &FolderState) -> PathBuf {
     state.dir.join("auto.json")
 }
 
-/// The ledger, without a waiting result that has since been applied, rejected, outdated or removed.
-pub fn ledger(app: &App, state: &FolderState, memory: &Memory) -> Result<Ledger> {
-    let mut ledger: Ledger = store::load(&ledger_file(state))?.unwrap_or_default();
-    let records = History::of(state).records()?;
-    let is_open = |waiting: &Waiting| {
-        let receipt = Receipt::find(&waiting.out, &app.state).ok().flatten().filter(|_| waiting.out.is_dir());
-        receipt.is_some_and(|(receipt, _)| receipt.is_open(memory))
-            && !records.iter().any(|record| record.time > waiting.since && !record.unattended)
-    };
-    ledger.waiting = ledger.waiting.filter(is_open);
-    Ok(ledger)
+pub fn ledger(state: &FolderState) -> Result<Ledger> {
+    Ok(store::load(&ledger_file(state))?.unwrap_or_default())
+}
+
+/// The result at `out`, unless it has been applied, rejected, outdated or removed.
+pub fn waiting(app: &App, out: &Path, live: &Folder) -> Option<Receipt> {
+    let (receipt, _) = Receipt::find(out, &app.state).ok()??;
+    (out.is_dir() && receipt.source == live.root && receipt.is_open(&live.memory)).then_some(receipt)
 }
 
 fn skip(app: &App, why: &str) -> Result<()> {
@@ -86,17 +82,11 @@ pub fn run(app: &App, args: &Args) -> Result<()> {
     } else if History::of(&state).is_pending() {
         return skip(app, "an interrupted apply must first be rolled back by `memdream apply` or `memdream undo`");
     }
-    let mut run = Run {
-        app,
-        args: &args.run,
-        state: &state,
-        lock,
-        ledger: store::load(&ledger_file(&state))?.unwrap_or_default(),
-    };
+    let mut run = Run { app, args: &args.run, state: &state, lock, ledger: ledger(&state)? };
     let result = run.gated(&dir);
-    if let Err(error) = &result {
+    if result.is_err() {
         run.ledger.failures_in_a_row += 1;
-        run.ledger.last_failure = error.to_string().lines().next().map(str::to_owned);
+
         store::save(&ledger_file(&state), &run.ledger)?;
     }
     match result {
@@ -117,9 +107,11 @@ impl Run<'_> {
     fn gated(&mut self, dir: &Path) -> Result<()> {
         let (app, config, now) = (self.app, self.app.config()?, Timestamp::now());
         let folder = Folder::read_for_rewrite(dir)?;
-        self.ledger = ledger(app, self.state, &folder.memory)?;
+        let usual = app.default_out(dir, &folder.root)?;
+        let is_waiting = waiting(app, &usual, &folder).is_some_and(|receipt| receipt.is_precious);
         let mut choice = self.args.model.choose(app, &config, false)?;
         choice.max_cost = choice.max_cost.min(self.ledger.left_this_month(&config.auto, now).max(0.0));
+        choice.must_hold_cap = true;
         let history = History::of(self.state).records()?;
         let situation = Situation {
             memory: &folder.memory,
@@ -128,6 +120,7 @@ impl Run<'_> {
             now,
             has_model: !choice.is_offline(),
             applies: self.args.apply,
+            waiting: is_waiting.then_some(&usual),
         };
         let (reason, is_full_run) = match self.ledger.gate(&config.auto, &situation) {
             Gate::Skip(why) => return skip(app, &why),
@@ -138,16 +131,9 @@ impl Run<'_> {
             }
         };
         app.console.status(&format!("Running, since {reason}."));
-        let usual = app.default_out(dir, &folder.root)?;
         let out =
             if self.args.apply { self.state.dir.join(if is_full_run { "auto" } else { "auto-index" }) } else { usual };
         let (report, destination) = self.rewrite(folder, &config, &choice, &out, now, is_full_run)?;
-        (self.ledger.failures_in_a_row, self.ledger.last_failure) = (0, None);
-        let waiting =
-            Waiting { out: destination.out.clone(), from_model: !choice.is_offline(), since: Timestamp::now() };
-        if !self.args.apply {
-            self.ledger.waiting = Some(waiting);
-        }
         store::save(&ledger_file(self.state), &self.ledger)?;
         report.notices.iter().for_each(|notice| app.console.notice(notice));
         match self.args.apply {
@@ -174,31 +160,30 @@ impl Run<'_> {
             job.read_transcripts(&self.args.planning, config, None)?;
         }
         let (plan, origin) = job.plan(choice, |usage| {
-            // A call at an unknown price counts as the most that it was allowed.
-            self.ledger.pay(now, usage.cost.unwrap_or(choice.max_cost));
+            // Only a server on this machine gets this far with no price.
+            self.ledger.pay(now, usage.cost.unwrap_or(0.0));
             store::save(&ledger_file(self.state), &self.ledger)
         })?;
         let guarded = job.guard(&plan, origin)?;
         let (report, _) = job.write(guarded, &destination)?;
-        self.ledger.fingerprint = fingerprint(&job.folder.memory);
-        if is_full_run {
-            self.ledger.notes =
-                Some(job.folder.memory.notes.iter().map(|(path, note)| (path.clone(), note.digest())).collect());
-        }
+        self.ledger.succeed(&job.folder.memory, is_full_run);
         Ok((report, destination))
     }
 
     /// Installs the safe part, and leaves what else was paid for as a result that may be reviewed.
     fn install(&self, report: Report, destination: &Destination, reason: &str) -> Result<()> {
         let (receipt, _) = Receipt::open(&destination.out, &self.app.state)?;
-        let record = apply::install(self.state, &self.lock, &destination.out, &receipt, true, |_| Ok(()))?;
+        let record = apply::install(self.app, &self.lock, &destination.out, true, |_| Ok(()))?;
         let live = Folder::read_for_rewrite(&receipt.source)?;
-        let rest = replay::remainder(&live.memory, &receipt.plan, &receipt.basis, &report.operations);
+        let rest = replay::remainder(&live.memory, &receipt.recipe.plan, &receipt.recipe.basis, &report.operations);
         let mut left = None;
         if !rest.operations.is_empty() || !rest.index.is_empty() {
-            let destination = Destination::new(&live.root, &self.state.dir.join("rest"), None, true, &self.app.state)?;
-            let mut job =
-                Job::new(self.app, live, Options { safe_only: false, allow_large_loss: true, ..receipt.options })?;
+            let destination = Destination::new(&live.root, &self.state.dir.join("rest"), None, false, &self.app.state)?;
+            let mut job = Job::new(
+                self.app,
+                live,
+                Options { safe_only: false, allow_large_loss: true, ..receipt.recipe.options },
+            )?;
             let guarded = job.guard(&rest, report.origin.clone())?;
             job.write(guarded, &destination)?;
             left = Some(destination.out);

@@ -48,7 +48,7 @@ impl Config {
         };
         let config: Self = toml::from_str(&text).map_err(invalid)?;
         ensure!(
-            config.version.is_none_or(|version| version <= store::VERSION),
+            config.version.is_none_or(|version| version <= crate::versioned::VERSION),
             "{} is from a later memdream\nUpgrade memdream.",
             path.display()
         );
@@ -65,7 +65,7 @@ impl Config {
 
     /// For a file that names no provider yet. The line goes first, so that it is in no table.
     pub fn save_provider(path: &Path, provider: Kind) -> Result<()> {
-        let old = store::read_optional(path)?.unwrap_or_else(|| format!("version = {}\n", store::VERSION));
+        let old = store::read_optional(path)?.unwrap_or_else(|| format!("version = {}\n", crate::versioned::VERSION));
         store::write_private(&store::resolve(path)?, format!("provider = \"{}\"\n{old}", provider.name()).as_bytes())
     }
 }

@@ -88,7 +88,7 @@ impl Console {
 
     /// What the command was asked for.
     pub fn result(&self, json: impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
-        if self.json { self.data(&crate::store::to_json(json)?) } else { self.print(&text()) }
+        if self.json { self.data(&crate::versioned::to_json(json)?) } else { self.print(&text()) }
     }
 
     /// What the command did. `--quiet` leaves out the text, but not the JSON.

@@ -13,12 +13,11 @@ use crate::eval::questions::{self, Saved};
 use crate::eval::table::{self, Row, Worse};
 use crate::eval::{self, Shelf};
 use crate::memory::limit::Limit;
-use crate::memory::protection::Protection;
 use crate::model::{self, cost::dollars};
 use crate::report::Report;
 use crate::rewrite::Effect;
 use crate::secrets::Secrets;
-use crate::store::receipt::{Receipt, fingerprint};
+use crate::store::receipt::Receipt;
 use crate::store::{self, Folder};
 use crate::text::{count, digest, grouped};
 
@@ -59,22 +58,19 @@ pub struct Args {
 pub fn run(app: &App, args: &Args) -> Result<()> {
     let (before, after, config) = (Folder::read(&args.before)?, Folder::read(&args.after)?, app.config()?);
     let secrets = Secrets::of(before.memory.files().chain(after.memory.files()));
-    let protection = Protection::new(&[], &[&config.exclude[..], &args.exclude].concat())?;
+    let protection = app.unsent(&config, &args.exclude, &args.after)?;
     let [old, new] =
         [&before, &after].map(|folder| Shelf { memory: &folder.memory, secrets: &secrets, protection: &protection });
     let limit = if app.has_limit_flags { app.limit } else { Limit { units: SMALLER_UNITS, ..app.limit } };
     let conditions = eval::conditions(&old, &new, limit);
 
-    let mut choice = args.model.choose(app, &config, false)?;
-    if args.estimate && choice.fell_to_offline {
-        choice.settings.kind = model::provider::Kind::Anthropic;
-    }
+    let choice = args.model.choose(app, &config, false)?.for_estimate(args.estimate);
     let mut grader = choice.clone();
     if let Some(name) = &args.judge_model {
         (grader.settings.model, grader.settings.price) = (Some(name.clone()), config.prices.get(name).copied());
     }
     let identity = digest(
-        json!([fingerprint(&before.memory), args.questions, args.seed, args.exclude, choice.settings.model])
+        json!([before.memory.fingerprint(), args.questions, args.seed, args.exclude, choice.settings.model])
             .to_string(),
     );
     let file = args

@@ -65,7 +65,7 @@ fn program() -> Result<PathBuf> {
 }
 
 fn install(app: &App, args: &RunArgs) -> Result<()> {
-    let mut settings = Settings::read(&app.claude.settings())?;
+    let mut settings = Settings::read(&app.claude.settings(), &program()?)?;
     let choice = args.model.choose(app, &app.config()?, true)?;
     let (model, planning) = (&choice.settings, &args.planning);
     if !choice.is_offline() {
@@ -73,13 +73,19 @@ fn install(app: &App, args: &RunArgs) -> Result<()> {
     }
     let transcripts =
         planning.transcripts.as_ref().map(|dir| dir.as_deref().map(store::resolve).transpose()).transpose()?;
+    // What the environment says now is written down, since the hook's may differ.
     let valued = [
         ("provider", Some(model.kind.name().to_owned())),
         ("model", model.model.clone()),
-        ("base-url", args.model.base_url.clone()),
-        ("effort", args.model.effort.clone()),
+        ("base-url", model.base_url.clone()),
+        ("effort", model.effort.clone()),
         ("context", args.model.context.map(|tokens| tokens.to_string())),
-        ("max-cost", args.model.max_cost.map(|cap| cap.to_string())),
+        (
+            "max-cost",
+            args.model.max_cost.or(variable("MEMDREAM_MAX_COST").map(|_| choice.max_cost)).map(|cap| cap.to_string()),
+        ),
+        ("limit-lines", app.has_limit_flags.then(|| app.limit.lines.to_string())),
+        ("limit-size", app.has_limit_flags.then(|| app.limit.units.to_string())),
         ("instructions", planning.instructions.clone()),
         ("transcripts", transcripts.clone().flatten().map(|dir| dir.to_string_lossy().into_owned())),
     ];
@@ -116,7 +122,7 @@ fn install(app: &App, args: &RunArgs) -> Result<()> {
 }
 
 fn uninstall(app: &App) -> Result<()> {
-    let mut settings = Settings::read(&app.claude.settings())?;
+    let mut settings = Settings::read(&app.claude.settings(), &program()?)?;
     let was_installed = !settings.installed().is_empty();
     if was_installed {
         settings.uninstall();
@@ -128,7 +134,7 @@ fn uninstall(app: &App) -> Result<()> {
 }
 
 fn status(app: &App) -> Result<()> {
-    let settings = Settings::read(&app.claude.settings())?;
+    let settings = Settings::read(&app.claude.settings(), &program()?)?;
     let (commands, log) = (settings.installed(), fs::read(log_file(app)).unwrap_or_default());
     let log = String::from_utf8_lossy(&log);
     let lines: Vec<&str> = log.lines().collect();
@@ -181,22 +187,30 @@ fn session_end(app: &App, flags: &[String]) -> Result<()> {
     };
     let log = open().map_err(failed("write", &path))?;
     let mut command = std::process::Command::new(program()?);
-    command.arg("auto").args(flags).current_dir(folder).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
+    let limits = [format!("--limit-lines={}", app.limit.lines), format!("--limit-size={}", app.limit.units)];
+    command
+        .arg("auto")
+        .args(flags)
+        .args(limits.iter().filter(|_| app.has_limit_flags))
+        .current_dir(folder)
+        .stdin(Stdio::null())
+        .stdout(log.try_clone()?)
+        .stderr(log);
     platform::own_session(&mut command);
     command.spawn().map(drop).context("cannot start `memdream auto`")
 }
 
 /// What is printed here goes into the conversation, so it is one line, and only when the user should act.
 fn news(app: &App) -> Result<Option<String>> {
-    let folder = Folder::read(&app.claude.memory_of(&Project::at(&working_folder()))?.dir)?;
+    let dir = app.claude.memory_of(&Project::at(&working_folder()))?.dir;
+    let folder = Folder::read(&dir)?;
     let state = app.state.of(&folder.root);
-    let ledger = auto::ledger(app, &state, &folder.memory)?;
+    let (ledger, out) = (auto::ledger(&state)?, app.default_out(&dir, &folder.root)?);
     let cut = folder.memory.index.as_ref().map_or(0, |index| app.limit.load(&index.decoded()).cut.len());
     let news = [
         History::of(&state).is_pending().then(|| "an apply was interrupted (`memdream undo`)".to_owned()),
-        ledger.waiting.map(|waiting| {
-            format!("a tidied memory is waiting for the user (`memdream review {}`)", quoted(&waiting.out))
-        }),
+        auto::waiting(app, &out, &folder)
+            .map(|_| format!("a tidied memory is waiting for the user (`memdream review {}`)", quoted(&out))),
         (ledger.failures_in_a_row >= 2)
             .then(|| format!("the last {} runs failed (`memdream hook status`)", ledger.failures_in_a_row)),
         (cut > 0)

@@ -70,6 +70,7 @@ const ANTHROPIC_KEYS: [&str; 2] = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
 pub struct Choice {
     pub settings: Settings,
     pub max_cost: f64,
+    pub must_hold_cap: bool,
     pub use_cache: bool,
     /// Nobody named a provider, and there is no key.
     pub fell_to_offline: bool,
@@ -126,12 +127,26 @@ impl ModelArgs {
             claude: (kind == Kind::ClaudeCode).then(claude_program).flatten(),
             claude_has_gateway: variable("ANTHROPIC_BASE_URL").is_some(),
         };
-        let max_cost = self.max_cost.or(cap).or(config.max_cost).unwrap_or(MAX_COST);
-        Ok(Choice { settings, max_cost, use_cache: !self.no_cache, fell_to_offline: named.is_none() })
+        let cap = self.max_cost.or(cap).or(config.max_cost);
+        Ok(Choice {
+            settings,
+            max_cost: cap.unwrap_or(MAX_COST),
+            must_hold_cap: cap.is_some(),
+            use_cache: !self.no_cache,
+            fell_to_offline: named.is_none(),
+        })
     }
 }
 
 impl Choice {
+    /// With no provider and no key, an estimate is for the run that a key would give.
+    pub fn for_estimate(mut self, is_estimate: bool) -> Self {
+        if is_estimate && self.fell_to_offline {
+            self.settings.kind = Kind::Anthropic;
+        }
+        self
+    }
+
     pub fn is_offline(&self) -> bool {
         self.settings.kind == Kind::Offline
     }
@@ -156,7 +171,7 @@ impl Choice {
         Model::connect(
             self.settings.clone(),
             is_large,
-            budget.unwrap_or_else(|| Rc::new(Budget::new(self.max_cost))),
+            budget.unwrap_or_else(|| Rc::new(Budget::new(self.max_cost, self.must_hold_cap))),
             cache,
             Rc::new(show),
         )

@@ -14,7 +14,7 @@ use crate::model::prompt::Material;
 use crate::model::{self, Model, Request, planner};
 use crate::plan::{Plan, offline};
 use crate::report::Origin;
-use crate::rewrite::replay::Rejection;
+use crate::rewrite::rejection::Rejection;
 use crate::rewrite::{Options, Quote};
 use crate::secrets::Secrets;
 use crate::store::Folder;
@@ -155,7 +155,7 @@ impl<'a> Job<'a> {
     pub fn plan(&mut self, choice: &Choice, mut on_cost: impl FnMut(&Usage) -> Result<()>) -> Result<(Plan, Origin)> {
         if choice.is_offline() {
             let plan = offline::plan(&self.folder.memory, &self.options.protection()?);
-            return Ok((plan, Origin { planner: "offline".into(), usage: Usage::default() }));
+            return Ok((plan, Origin { planner: crate::report::OFFLINE.into(), usage: Usage::default() }));
         }
         model::run(async {
             let (model, requests) = self.connect(choice).await?;

@@ -10,12 +10,12 @@ use super::planning::Job;
 use crate::check::outside::named_and_gone;
 use crate::plan::Plan;
 use crate::report::{Origin, Report};
-use crate::rewrite::{Effect, Outcome, Status, replay, rewrite};
-use crate::store::copy::{Destination, ReportFile};
+use crate::rewrite::{Effect, Outcome, Status, rejection, rewrite};
+use crate::store::copy::Destination;
 use crate::store::receipt::{self, Receipt};
-use crate::store::to_json;
 use crate::text::count;
 use crate::verify::verify;
+use crate::versioned::to_json;
 
 /// A plan that has been through the guard.
 pub struct Guarded {
@@ -28,7 +28,7 @@ pub struct Guarded {
 impl Job<'_> {
     pub fn guard(&mut self, plan: &Plan, origin: Origin) -> Result<Guarded> {
         let (before, plan) = (&self.folder.memory, self.secrets.mask_all(plan)?);
-        self.options.rejected_before = replay::rejected(before, &plan, &self.rejections);
+        self.options.rejected_before = rejection::rejected(before, &plan, &self.rejections);
         let outcome = rewrite(before, &self.secrets, &plan, &self.options)?;
         let findings = verify(before, &outcome.after, self.options.limit).findings;
         let mut report =
@@ -49,8 +49,14 @@ impl Job<'_> {
         (report.out, report.report) =
             (Some(destination.out.display().to_string()), Some(destination.report.display().to_string()));
         let mut files = report.files(&self.folder.memory, &outcome.after, &plan, &self.secrets)?;
-        let receipt = Receipt::new(&self.folder, plan, self.options.clone(), &outcome)?;
-        files.push(ReportFile { name: receipt::FILE, bytes: to_json(&receipt)?.into_bytes(), holds_secrets: false });
+        let receipt = Receipt::new(
+            &self.folder,
+            plan,
+            self.options.clone(),
+            &outcome,
+            report.origin.planner == crate::report::OFFLINE,
+        )?;
+        files.push((receipt::FILE, to_json(&receipt)?.into_bytes()));
         destination.write(&self.folder, &outcome, &files, &self.app.state)?;
         Ok((report, receipt))
     }

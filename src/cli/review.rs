@@ -8,12 +8,11 @@ use super::app::App;
 use super::planning::Job;
 use super::{changes, publish};
 use crate::report::{Origin, Report};
-use crate::rewrite::replay::Rejection;
+use crate::rewrite::rejection::Rejection;
 use crate::rewrite::{Answer, Decision, Options, Status};
 use crate::store::copy::Destination;
 use crate::store::receipt::Receipt;
 use crate::store::{self, Folder};
-use crate::text::some_of;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -50,17 +49,13 @@ pub fn run(app: &App, args: &Args) -> Result<()> {
     let folder = Folder::read_for_rewrite(&receipt.source)?;
     app.warn_if_interrupted(&folder.root);
     let destination = Destination::new(&folder.root, &args.out, Some(&report_dir), args.force, &app.state)?;
-    let changed = receipt.basis.changed(&folder.memory, &receipt.plan.operations);
-    ensure!(
-        changed.is_empty(),
-        "{} changed since the rewrite, and an operation relies on that\nRun `memdream rewrite` again.",
-        some_of(&changed, 5)
-    );
+    let recipe = receipt.recipe;
+    recipe.ensure_current(&folder.memory, |_| true)?;
 
     let origin: Origin = store::load(&report_dir.join("report.json"))?.unwrap_or_default();
-    let plan = receipt.basis.rebase(&folder.memory, receipt.plan);
+    let plan = recipe.basis.rebase(&folder.memory, recipe.plan);
     // Whatever is accepted here has been seen.
-    let mut job = Job::new(app, folder, Options { allow_large_loss: true, ..receipt.options })?;
+    let mut job = Job::new(app, folder, Options { allow_large_loss: true, ..recipe.options })?;
     let current = job.guard(&plan, origin.clone())?.report;
     if is_scripted {
         decide(args, &current, &mut job.options)?;

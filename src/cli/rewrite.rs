@@ -72,7 +72,7 @@ pub fn run(app: &App, args: &Args) -> Result<()> {
     let choice = args.model.choose(app, &config, args.plan.is_none() && !args.estimate)?;
     if args.estimate {
         job.read_transcripts(&args.planning, &config, None)?;
-        return estimate(&mut job, choice);
+        return estimate(&mut job, &choice.for_estimate(true));
     }
     let state = app.state.of(&root);
     let mut destination = None;
@@ -189,16 +189,15 @@ fn print_prompt(job: &Job) -> Result<()> {
     }
 }
 
-fn estimate(job: &mut Job, mut choice: Choice) -> Result<()> {
+fn estimate(job: &mut Job, choice: &Choice) -> Result<()> {
     if choice.fell_to_offline {
         job.app
             .console
             .notice("with no key a run is offline and free; this is the estimate for a run with ANTHROPIC_API_KEY set");
-        choice.settings.kind = model::provider::Kind::Anthropic;
     } else if choice.is_offline() {
         return models::print_estimate(job.app, "offline", &Usage::default(), choice.max_cost);
     }
-    let (model, requests) = model::run(job.connect(&choice))?;
+    let (model, requests) = model::run(job.connect(choice))?;
     job.notices.iter().for_each(|notice| job.app.console.notice(notice));
     models::print_estimate(job.app, &model.name(), &model.estimate(&requests), choice.max_cost)
 }

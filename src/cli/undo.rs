@@ -6,7 +6,6 @@ use serde_json::json;
 
 use super::app::{App, FolderArg};
 use super::{apply, log};
-use crate::memory::limit::Limit;
 use crate::store::Folder;
 use crate::store::apply::{prepare_undo, undoable};
 use crate::store::history::{Action, History};
@@ -26,7 +25,7 @@ pub fn run(app: &App, args: &FolderArg) -> Result<()> {
     let records = history.records()?;
     let applied = undoable(&records)
         .with_context(|| format!("there is nothing to undo in {}\n`memdream log` lists the history.", dir.display()))?;
-    let dangling = || Folder::read(&root).map(|folder| folder.memory.stats(Limit::default()).dangling_links);
+    let dangling = || Folder::read(&root).map(|folder| folder.memory.stats(app.limit).dangling_links);
     let (prepared, dangled) = (prepare_undo(&history, applied, Timestamp::now())?, dangling()?);
     // First, so that no crash leaves a change undone and yet free to come back.
     state.remember(&applied.operations, &[])?;

@@ -9,7 +9,6 @@ use super::Found;
 use super::app::App;
 use super::console::Style;
 use super::models::{self, ModelArgs};
-use crate::memory::protection::Protection;
 use crate::model::{self, judge};
 use crate::secrets::Secrets;
 use crate::store::Folder;
@@ -55,8 +54,8 @@ pub fn run(app: &App, args: &Args) -> Result<Found> {
     if args.judge {
         let config = app.config()?;
         let (choice, protection) = (
-            args.model.choose(app, &config, false)?,
-            Protection::new(&[], &[&config.exclude[..], &args.exclude].concat())?,
+            args.model.choose(app, &config, false)?.for_estimate(args.estimate),
+            app.unsent(&config, &args.exclude, &args.after)?,
         );
         let cases = judge::cases(before, after, &homes, &secrets, |path| protection.excludes(path));
         let model = model::run(choice.connect(app, false, None))?;

@@ -5,6 +5,7 @@ pub mod frontmatter;
 pub mod index;
 pub mod limit;
 pub mod link;
+mod merge;
 mod note;
 pub mod path;
 pub mod protection;
@@ -104,6 +105,11 @@ impl Memory {
     pub fn find(&self, path: &str) -> Option<&Arc<Note>> {
         let path = path.trim().trim_start_matches("./");
         self.file(path).or_else(|| self.file(self.resolver().on_disk(path)?))
+    }
+
+    /// One digest of all notes and the index.
+    pub fn fingerprint(&self) -> String {
+        crate::text::digest(self.files().flat_map(|note| [note.path.clone(), note.digest()]).collect::<String>())
     }
 
     fn resolver(&self) -> &Resolver {

@@ -118,6 +118,10 @@ fn read(event: &Value, reply: &mut Reply, stop: &mut String) -> Result<bool, Fau
         "content_block_delta" if event["delta"]["type"] == "text_delta" => {
             reply.text += event["delta"]["text"].as_str().unwrap_or_default()
         }
+        // A stream that is cut brings no final count, and thinking is billed too.
+        "content_block_delta" => {
+            reply.tokens.output += event["delta"]["thinking"].as_str().map_or(0, crate::text::tokens)
+        }
         "message_delta" => {
             read_usage(&event["usage"], &mut reply.tokens);
             event["delta"]["stop_reason"].as_str().into_iter().for_each(|reason| *stop = reason.to_owned());

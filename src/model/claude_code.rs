@@ -14,13 +14,12 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use super::anthropic::{CURRENT_WINDOW, MODEST_WINDOW, read_usage};
 use super::cost::list_price;
 use super::events::Events;
-use super::provider::{Call, Fault, Provider, Reply, Settings, Window};
+use super::provider::{Call, Fault, LARGEST_REPLY, Provider, Reply, Settings, Window};
 use crate::platform;
 use crate::text::clip;
 
 /// Set in the child, so that a hook which fires there knows to do nothing.
 pub const INSIDE: &str = "MEMDREAM_INSIDE";
-const LARGEST_REPLY: usize = 64 << 20;
 const IDLE: Duration = Duration::from_secs(900);
 
 pub struct ClaudeCode(Settings);
@@ -161,7 +160,8 @@ impl Provider for ClaudeCode {
 
     fn send<'a>(&'a self, call: &'a Call<'a>, reply: &'a mut Reply) -> LocalBoxFuture<'a, Result<(), Fault>> {
         Box::pin(async move {
-            let (result, complaints) = self.run(call).await?;
+            let (result, complaints) =
+                self.run(call).await.inspect_err(|fault| reply.started = matches!(fault, Fault::Stalled(_)))?;
             read_usage(&result["usage"], &mut reply.tokens);
             reply.cost = result["total_cost_usd"].as_f64();
             let subtype = result["subtype"].as_str().unwrap_or("success");
@@ -173,7 +173,7 @@ impl Provider for ClaudeCode {
                 reply.started = true;
                 return if result["stop_reason"] == "max_tokens" { Err(Fault::Cut) } else { Ok(()) };
             }
-            reply.started = reply.tokens.output > 0;
+            reply.started = reply.tokens.output > 0 || reply.cost > Some(0.0);
             let said = [&result["result"], &result["errors"][0], &result]
                 .into_iter()
                 .filter_map(Value::as_str)

@@ -108,6 +108,8 @@ impl std::fmt::Display for Usage {
 /// A call reserves the most that it can cost before it starts, so that calls in parallel cannot pass the cap together.
 pub struct Budget {
     pub cap: f64,
+    /// The user set the cap, or is not there to watch, so a call at an unknown price is refused.
+    pub must_hold: bool,
     pub usage: RefCell<Usage>,
     spent: Cell<f64>,
     reserved: Cell<(usize, f64)>,
@@ -116,8 +118,8 @@ pub struct Budget {
 pub struct Reservation<'a>(&'a Budget, f64);
 
 impl Budget {
-    pub fn new(cap: f64) -> Self {
-        Self { cap, usage: RefCell::default(), spent: Cell::new(0.0), reserved: Cell::new((0, 0.0)) }
+    pub fn new(cap: f64, must_hold: bool) -> Self {
+        Self { cap, must_hold, usage: RefCell::default(), spent: Cell::new(0.0), reserved: Cell::new((0, 0.0)) }
     }
 
     pub fn available(&self) -> f64 {

@@ -9,10 +9,9 @@ use serde_json::Value;
 use tokio::time::timeout;
 
 use super::events::Events;
-use super::provider::{Call, Fault, Reply, Settings};
+use super::provider::{Call, Fault, LARGEST_REPLY, Reply, Settings};
 use crate::text::clip;
 
-const LARGEST_REPLY: usize = 64 << 20;
 const IDLE: Duration = Duration::from_secs(300);
 /// A model on a laptop's CPU can read a prompt for many minutes before it says anything.
 const LOCAL_IDLE: Duration = Duration::from_secs(1800);

@@ -10,7 +10,7 @@ use crate::memory::limit::Limit;
 use crate::memory::protection::Protection;
 use crate::memory::{INDEX, Memory, Note, link, loose_key, path};
 use crate::rewrite::Quote;
-use crate::rewrite::replay::Rejection;
+use crate::rewrite::rejection::Rejection;
 use crate::secrets::Secrets;
 use crate::text::{digest, grouped, nfc, squash};
 

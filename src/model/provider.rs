@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::cost::{Price, Tokens};
 use super::{Request, anthropic, claude_code, ollama, openai};
 
+pub const LARGEST_REPLY: usize = 64 << 20;
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {

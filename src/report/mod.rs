@@ -17,10 +17,9 @@ use crate::model::cost::Usage;
 use crate::plan::Plan;
 use crate::rewrite::{Change, Outcome, Question, Status, Verdict};
 use crate::secrets::Secrets;
-use crate::store::copy::ReportFile;
-use crate::store::to_json;
 use crate::text::grouped;
 use crate::verify::{Class, Finding, Totals};
+use crate::versioned::to_json;
 
 /// Where a plan came from, and what it cost.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -28,6 +27,8 @@ pub struct Origin {
     pub planner: String,
     pub usage: Usage,
 }
+
+pub const OFFLINE: &str = "offline";
 
 /// `report.json`. Every string in it is masked.
 #[derive(Serialize, Deserialize)]
@@ -141,7 +142,7 @@ impl Report {
         after: &Memory,
         plan: &Plan,
         secrets: &Secrets,
-    ) -> Result<Vec<ReportFile>> {
+    ) -> Result<Vec<(&'static str, Vec<u8>)>> {
         let diff = diff::render(before, after);
         let holds_secrets = secrets.are_in(&String::from_utf8_lossy(&diff).replace('\0', ""));
         if holds_secrets {
@@ -152,15 +153,14 @@ impl Report {
         }
         let html = html::render(self, before, after, secrets)?;
         self.drop_runs();
-        let file =
-            |name: &'static str, text: String| ReportFile { name, bytes: text.into_bytes(), holds_secrets: false };
-        Ok(vec![
-            file("report.md", markdown::render(self)),
-            file("report.html", html),
-            file("report.json", to_json(&*self)?),
-            file("plan.json", serde_json::to_string_pretty(plan)? + "\n"),
-            ReportFile { name: "changes.diff", bytes: diff, holds_secrets },
-        ])
+        let plan = serde_json::to_string_pretty(plan)? + "\n";
+        let texts = [
+            ("report.md", markdown::render(self)),
+            ("report.html", html),
+            ("report.json", to_json(&*self)?),
+            ("plan.json", plan),
+        ];
+        Ok(texts.into_iter().map(|(name, text)| (name, text.into_bytes())).chain([("changes.diff", diff)]).collect())
     }
 
     /// The merged notes are in the copy; JSON need not hold them again.

@@ -23,6 +23,7 @@ mod listing;
 mod merge;
 mod outcome;
 mod page;
+pub mod rejection;
 mod relink;
 pub mod replay;
 mod salvage;

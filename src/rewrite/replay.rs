@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::{Options, Outcome, Verdict, rewrite};
+use super::{Answer, Decision, Options, Verdict, rewrite};
 use crate::memory::{INDEX, Memory, Note};
 use crate::plan::{Listing, Operation, Plan, Span};
 use crate::secrets::Secrets;
@@ -39,7 +39,7 @@ fn entries(memory: &Memory) -> BTreeMap<String, String> {
     texts.into_iter().map(|(note, text)| (note, digest(text))).collect()
 }
 
-fn state(memory: &Memory, path: &str) -> String {
+pub(super) fn state(memory: &Memory, path: &str) -> String {
     memory.find(path).map(|note| note.digest()).unwrap_or_default()
 }
 
@@ -104,40 +104,6 @@ pub fn signatures(verdicts: &[Verdict]) -> BTreeMap<usize, String> {
     applied.map(|verdict| (verdict.id, digest(effects(verdict)))).collect()
 }
 
-/// What the same operations make of the `live` folder. Fails unless they do exactly what they did before.
-pub fn replay(
-    live: &Memory,
-    plan: Plan,
-    basis: &Basis,
-    options: &Options,
-    applied: &BTreeMap<usize, String>,
-) -> Result<Outcome> {
-    let changed = basis.changed(live, applied.keys().filter_map(|id| plan.operations.get(id.wrapping_sub(1))));
-    if !changed.is_empty() {
-        bail!(
-            "{} changed since the rewrite, and an operation relies on that\nNothing was changed. Run `memdream rewrite` again.",
-            some_of(&changed, 5)
-        );
-    }
-    let mut options = Options { allow_large_loss: true, ..options.clone() };
-    let others = (1..=plan.operations.len()).filter(|id| !applied.contains_key(id));
-    options.rejected_before.extend(others.clone());
-    options.decisions.retain(|id, decision| {
-        applied.contains_key(id) || *id > plan.operations.len() || *decision == super::Decision::Rejected
-    });
-    let outcome = rewrite(live, &Secrets::of(live.files()), &basis.rebase(live, plan), &options)?;
-    let now = signatures(&outcome.operations);
-    if let Some(verdict) = outcome.operations.iter().find(|verdict| applied.get(&verdict.id) != now.get(&verdict.id)) {
-        let why = verdict.problem.as_deref().unwrap_or("it would keep other text");
-        bail!(
-            "operation {} ({}) no longer fits the folder: {why}\nNothing was changed. Run `memdream rewrite` again.",
-            verdict.id,
-            verdict.summary()
-        );
-    }
-    Ok(outcome)
-}
-
 /// What is left of a plan once its safe part is in the `live` folder: the withheld operations that still fit, and the index.
 pub fn remainder(live: &Memory, plan: &Plan, basis: &Basis, verdicts: &[Verdict]) -> Plan {
     let is_withheld = |id: usize| verdicts.get(id).is_some_and(|verdict| verdict.status == super::Status::Withheld);
@@ -161,57 +127,107 @@ pub fn remainder(live: &Memory, plan: &Plan, basis: &Basis, verdicts: &[Verdict]
     }
 }
 
-/// `ours`, with the lines that `theirs` added to or removed from a common base. `base` holds the digests of its lines.
-pub fn merge_lines(base: &BTreeSet<String>, ours: &Note, theirs: &Note) -> Arc<Note> {
-    let their_lines: Vec<&str> = theirs.text.lines().collect();
-    let kept: BTreeSet<&str> = their_lines.iter().copied().collect();
-    let mut lines: Vec<&str> = ours
-        .text
-        .lines()
-        .filter(|line| line.is_empty() || kept.contains(line) || !base.contains(&digest(line)))
-        .collect();
-    let last_old = their_lines.iter().rposition(|line| !line.is_empty() && base.contains(&digest(line)));
-    for (at, line) in their_lines.iter().enumerate() {
-        if !line.is_empty() && !base.contains(&digest(line)) && !lines.contains(line) {
-            let previous =
-                their_lines[..at].iter().rfind(|previous| !previous.is_empty()).filter(|_| last_old > Some(at));
-            let place = previous.and_then(|previous| lines.iter().position(|other| other == previous));
-            lines.insert(place.map_or(lines.len(), |place| place + 1), line);
-        }
-    }
-    Arc::new(ours.with_text(lines.iter().flat_map(|line| [*line, "\n"]).collect()))
+/// How a copy was made, which is enough to make it again.
+#[derive(Serialize, Deserialize)]
+pub struct Recipe {
+    /// The fingerprint of the source at the time.
+    pub source_digest: String,
+    /// A copy of `plan.json`, which people edit to try again.
+    pub plan: Plan,
+    pub options: Options,
+    pub basis: Basis,
+    /// See [`signatures`].
+    pub applied: BTreeMap<usize, String>,
+    /// Digests of the files of the copy, and of the lines of its index, to tell what was edited by hand.
+    pub files: BTreeMap<String, String>,
+    pub index_lines: Vec<String>,
 }
 
-/// The notes of an operation as they were when the user rejected it. It is withheld until one of them changes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Rejection {
-    pub op: String,
-    pub notes: BTreeMap<String, String>,
-}
-
-impl Rejection {
-    pub fn new(memory: &Memory, op: &str, notes: &[String]) -> Self {
-        let name = |path: &String| memory.find(path).map_or(path.clone(), |note| note.path.clone());
-        Self { op: op.to_owned(), notes: notes.iter().map(|path| (name(path), state(memory, path))).collect() }
-    }
-
-    pub fn stands(&self, memory: &Memory) -> bool {
-        self.notes.iter().all(|(path, was)| *was == state(memory, path))
-    }
-}
-
-/// The ids of the operations of `plan` that repeat a rejected one. Adding a note to a rejected merge does not clear it.
-pub fn rejected(memory: &Memory, plan: &Plan, rejections: &[Rejection]) -> BTreeSet<usize> {
-    if rejections.is_empty() {
-        return BTreeSet::new();
-    }
-    let index = (!plan.index.is_empty()).then(|| Rejection::new(memory, "index", &[INDEX.into()]));
-    let proposed =
-        plan.operations.iter().map(|operation| Rejection::new(memory, &operation.op, operation.notes())).chain(index);
-    let repeats = |new: &Rejection| {
-        rejections
+impl Recipe {
+    /// Fails if a note has changed that an answer, or an operation for which `counts` holds, relies on.
+    pub fn ensure_current(&self, live: &Memory, counts: impl Fn(usize) -> bool) -> Result<()> {
+        let operations =
+            self.plan.operations.iter().zip(1..).filter(|(_, id)| counts(*id)).map(|(operation, _)| operation);
+        let answered = self
+            .plan
+            .conflicts
             .iter()
-            .any(|old| old.op == new.op && old.notes.iter().all(|(path, was)| new.notes.get(path) == Some(was)))
-    };
-    proposed.zip(1..).filter(|(new, _)| repeats(new)).map(|(_, id)| id).collect()
+            .zip(1..)
+            .filter(|(_, id)| self.options.answers.get(id).is_some_and(|answer| *answer != Answer::Both));
+        let mut changed = self.basis.changed(live, operations);
+        changed.extend(
+            answered
+                .flat_map(|(conflict, _)| &conflict.spans)
+                .map(|span| Span::parse(span).path)
+                .filter(|path| self.basis.has_changed(live, path)),
+        );
+        if !changed.is_empty() {
+            bail!(
+                "{} changed since the rewrite, and the result relies on that\nNothing was changed. Run `memdream rewrite` again.",
+                some_of(&changed, 5)
+            );
+        }
+        Ok(())
+    }
+
+    /// What the same operations make of the `live` folder. Fails unless they do exactly what they did before.
+    fn replay(&self, live: &Memory) -> Result<Memory> {
+        let Self { plan, applied, .. } = self;
+        self.ensure_current(live, |id| applied.contains_key(&id))?;
+        let mut options = Options { allow_large_loss: true, ..self.options.clone() };
+        options.rejected_before.extend((1..=plan.operations.len()).filter(|id| !applied.contains_key(id)));
+        options.decisions.retain(|id, decision| {
+            applied.contains_key(id) || *id > plan.operations.len() || *decision == Decision::Rejected
+        });
+        let outcome = rewrite(live, &Secrets::of(live.files()), &self.basis.rebase(live, plan.clone()), &options)?;
+        let now = signatures(&outcome.operations);
+        if let Some(verdict) =
+            outcome.operations.iter().find(|verdict| applied.get(&verdict.id) != now.get(&verdict.id))
+        {
+            let why = verdict.problem.as_deref().unwrap_or("it would keep other text");
+            bail!(
+                "operation {} ({}) no longer fits the folder: {why}\nNothing was changed. Run `memdream rewrite` again.",
+                verdict.id,
+                verdict.summary()
+            );
+        }
+        Ok(outcome.after)
+    }
+
+    /// What the live folder should become: the result, with the files `edited` in the copy and whatever was written since.
+    pub fn combine(&self, live: &Memory, copy: &Memory, edited: &[String]) -> Result<Memory> {
+        if [&self.source_digest, &copy.fingerprint()].contains(&&live.fingerprint()) {
+            return Ok(live.with_files(copy.files().cloned()));
+        }
+        let replayed = self.replay(live)?;
+        if edited.is_empty() {
+            return Ok(replayed);
+        }
+        let mut files: BTreeMap<&str, Arc<Note>> =
+            replayed.files().map(|note| (note.path.as_str(), note.clone())).collect();
+        for path in edited.iter().filter(|path| copy.file(path).or(replayed.file(path)).is_some()) {
+            let (ours, theirs) = (copy.file(path), replayed.file(path));
+            let is_undisturbed = theirs.map(|note| note.digest()).as_ref() == self.files.get(path)
+                || theirs.map(|note| note.bytes()) == ours.map(|note| note.bytes());
+            match (ours, theirs) {
+                (Some(ours), _) if is_undisturbed => files.insert(path, ours.clone()),
+                (None, _) if is_undisturbed => files.remove(path.as_str()),
+                (Some(ours), Some(theirs)) if path == INDEX => {
+                    files.insert(path, Arc::new(ours.with_changes(&self.index_lines, theirs)))
+                }
+                _ => bail!(
+                    "{path} was edited in the copy and has also changed in the live folder\nNothing was changed. Make the same edit in the live folder, and run `memdream rewrite --force`."
+                ),
+            };
+        }
+        let combined = live.with_files(files.into_values());
+        let Options { limit, pin, exclude, .. } = self.options.clone();
+        Ok(rewrite(
+            &combined,
+            &Secrets::of(combined.files()),
+            &Plan::default(),
+            &Options { limit, pin, exclude, ..Options::default() },
+        )?
+        .after)
+    }
 }

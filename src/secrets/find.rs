@@ -28,6 +28,12 @@ static BEARER: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"(?:[Bb]earer |: Basic |hooks\.slack\.com/services/|discord\.com/api/webhooks/)([\w.~+/=-]+)")
 });
 static URL_PASSWORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"://[^\s:/@]*:([^\s/`]+)@[\w\[]"));
+/// `mysql -pSECRET`, `sshpass -p SECRET`, `redis-cli -a SECRET`, `curl -u user:SECRET`
+static ARGUMENT: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"(?:(?:mysql|mariadb)\w* (?:[^\n`]* )?-p|sshpass -p ?|redis-cli (?:[^\n`]* )?-a |curl (?:[^\n`]* )?(?:-u|--user) ?["']?[\w.@-]+:)["']?([^\s"'`]+)"#,
+    )
+});
 static SECRET_KEY: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?i:pass(?:w(?:or)?[dt]|phrase)?|pwd|secret|token|credential|(?:api|access|private|account|auth|signing|encryption|master|license)[_ -]?key|_key|senha)|비밀번호|비번|토큰|パスワード|密码",
@@ -61,6 +67,13 @@ pub fn find(text: &str) -> Vec<Found> {
     }
     for range in values(&URL_PASSWORD).into_iter().filter(|range| !is_stand_in(&text[range.clone()])) {
         add(range, "a password in a URL");
+    }
+    if ["mysql", "mariadb", "sshpass", "redis-cli", "curl "].iter().any(|program| text.contains(program)) {
+        for range in
+            values(&ARGUMENT).into_iter().filter(|range| range.len() >= 4 && !is_stand_in(&text[range.clone()]))
+        {
+            add(range, "a password in a command");
+        }
     }
     let mut named = false;
     for key in SECRET_KEY.find_iter(text.as_bytes()) {
@@ -117,7 +130,14 @@ fn assigned(text: &str, key: Range<usize>) -> Option<Range<usize>> {
     let name = &text[key.clone()];
     let before = &text[..key.start];
     let rest = &text[key.end..text.floor_char_boundary(key.end + 600)];
-    let rest = rest.split('\n').next()?;
+    // A value may stand alone on the line after its key.
+    let mut lines = rest.split('\n');
+    let (first, second) = (lines.next()?, lines.next().unwrap_or(""));
+    let is_below = first.trim_end().ends_with([':', '='])
+        && first.len() < 8
+        && !second.trim().contains([' ', ':', '='])
+        && is_strong(second.trim());
+    let rest = if is_below { &rest[..first.len() + 1 + second.len()] } else { first };
     let line_end = key.end + rest.len();
     let suffix = rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
     let suffix_text = rest[..rest.len() - suffix.len()].to_lowercase();
@@ -135,7 +155,7 @@ fn assigned(text: &str, key: Range<usize>) -> Option<Range<usize>> {
     let spaced = rest.trim_start();
     let marks = ["=>", ":=", "=", ":", "：", "is ", "는 ", "은 ", "は", "是"];
     let mark = marks.into_iter().find(|mark| spaced.starts_with(mark));
-    let rest = spaced[mark.map_or(0, str::len)..].trim_start_matches([' ', '\t', '*']);
+    let rest = spaced[mark.map_or(0, str::len)..].trim_start_matches([' ', '\t', '\n', '*']);
     let quote = rest.chars().next().filter(|c| "\"'`".contains(*c));
     let start = line_end - rest.len() + usize::from(quote.is_some());
     let rest = &text[start..line_end];
@@ -243,6 +263,10 @@ mod tests {
             ["orange", "f3a9c1d2e4b5a6c7", "plum tree"]
         );
         assert_eq!(values("| user | Password |\n|---|---|\n| root | walnut |\n"), ["walnut"]);
+        assert_eq!(
+            values("mysql -u root -pS3cr3t; curl -s -u me:Zq81kf x\npassword:\n  Tr0ub4dor\n"),
+            ["S3cr3t;", "Zq81kf", "Tr0ub4dor"]
+        );
         let pem =
             format!("-----BEGIN RSA {0}-----\nTWFkZVVwS2V5Qm9keUxpbmU\nQQ==\n-----END RSA {0}-----", "PRIVATE KEY");
         assert_eq!(values(&pem), ["TWFkZVVwS2V5Qm9keUxpbmU", "QQ=="]);

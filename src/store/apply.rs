@@ -10,15 +10,11 @@ use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 
 use super::history::{Action, Blobs, History, Record};
-use super::receipt::{Receipt, fingerprint};
+use super::receipt::Receipt;
 use super::transaction::{Step, Version, is_at};
 use super::{Folder, failed};
-use crate::memory::{INDEX, Memory, Note};
-use crate::plan::Plan;
+use crate::memory::{INDEX, Note};
 use crate::platform;
-use crate::rewrite::replay::{merge_lines, replay};
-use crate::rewrite::{Options, rewrite};
-use crate::secrets::Secrets;
 use crate::text::{digest, some_of};
 
 /// A change that is ready for [`History::commit`].
@@ -62,43 +58,6 @@ impl Prepared {
     }
 }
 
-/// What the live folder should become: the result, with the hand edits of the copy and whatever was written since.
-fn combine(live: &Memory, copy: &Memory, edited: &[String], receipt: &Receipt) -> Result<Memory> {
-    if [&receipt.source_digest, &fingerprint(copy)].contains(&&fingerprint(live)) {
-        return Ok(live.with_files(copy.files().cloned()));
-    }
-    let replayed = replay(live, receipt.plan.clone(), &receipt.basis, &receipt.options, &receipt.applied)?.after;
-    if edited.is_empty() {
-        return Ok(replayed);
-    }
-    let mut files: BTreeMap<&str, Arc<Note>> =
-        replayed.files().map(|note| (note.path.as_str(), note.clone())).collect();
-    for path in edited.iter().filter(|path| copy.file(path).or(replayed.file(path)).is_some()) {
-        let (ours, theirs) = (copy.file(path), replayed.file(path));
-        let is_undisturbed = theirs.map(|note| note.digest()).as_ref() == receipt.files.get(path)
-            || theirs.map(|note| note.bytes()) == ours.map(|note| note.bytes());
-        match (ours, theirs) {
-            (Some(ours), _) if is_undisturbed => files.insert(path, ours.clone()),
-            (None, _) if is_undisturbed => files.remove(path.as_str()),
-            (Some(ours), Some(theirs)) if path == INDEX => {
-                files.insert(path, merge_lines(&receipt.index_lines, ours, theirs))
-            }
-            _ => bail!(
-                "{path} was edited in the copy and has also changed in the live folder\nNothing was changed. Make the same edit in the live folder, and run `memdream rewrite --force`."
-            ),
-        };
-    }
-    let combined = live.with_files(files.into_values());
-    let Options { limit, pin, exclude, .. } = receipt.options.clone();
-    Ok(rewrite(
-        &combined,
-        &Secrets::of(combined.files()),
-        &Plan::default(),
-        &Options { limit, pin, exclude, ..Options::default() },
-    )?
-    .after)
-}
-
 pub fn prepare_apply(
     live: &Folder,
     copy: &Folder,
@@ -107,7 +66,7 @@ pub fn prepare_apply(
     now: Timestamp,
 ) -> Result<Prepared> {
     let mut prepared = Prepared::new(Action::Apply, now);
-    let wanted = combine(&live.memory, &copy.memory, edited, receipt)?;
+    let wanted = receipt.recipe.combine(&live.memory, &copy.memory, edited)?;
     let mut changes: BTreeMap<&str, Option<Vec<u8>>> = live
         .memory
         .files()
@@ -131,7 +90,7 @@ pub fn prepare_apply(
         if in_live == in_copy.map(|entry| copy.digest(entry)).transpose()? {
             continue;
         }
-        if in_live.as_ref() != receipt.files.get(path)
+        if in_live.as_ref() != receipt.recipe.files.get(path)
             || in_copy.is_some_and(|entry| !entry.metadata.is_file() || entry.path.to_str().is_none())
         {
             bail!(
@@ -228,7 +187,7 @@ pub fn prepare_undo(history: &History, applied: &Record, now: Timestamp) -> Resu
             let written = step.after.as_ref().map(&saved).transpose()?.and_then(|bytes| Note::read(INDEX, bytes));
             match (note(&after), written, note(&before), &before) {
                 (Some(ours), Some(base), Some(theirs), Some(current)) if step.path == INDEX => {
-                    let merged = merge_lines(&base.text.lines().map(digest).collect(), &ours, &theirs);
+                    let merged = ours.with_changes(&base.line_digests(), &theirs);
                     after = Some(prepared.version(merged.bytes().to_vec(), current.mode, SystemTime::try_from(now)?));
                 }
                 _ => conflicts.push(step.path.as_str()),

@@ -23,12 +23,6 @@ pub struct Destination {
     force: bool,
 }
 
-pub struct ReportFile {
-    pub name: &'static str,
-    pub bytes: Vec<u8>,
-    pub holds_secrets: bool,
-}
-
 impl Destination {
     pub fn new(source: &Path, out: &Path, report: Option<&Path>, force: bool, state: &State) -> Result<Self> {
         let out = resolve(out)?;
@@ -91,7 +85,11 @@ impl Destination {
                 self.out.display()
             );
         };
-        let mut edited = receipt.edited(&Folder::read(&self.out)?)?;
+        let copy = Folder::read(&self.out)?;
+        let mut edited = receipt.edited(&copy)?;
+        if !edited.is_empty() && receipt.installed == Some(copy.digests()?) {
+            edited.clear();
+        }
         edited.extend(self.out.join(".git").exists().then(|| ".git".to_owned()));
         if !edited.is_empty() {
             bail!(
@@ -103,7 +101,7 @@ impl Destination {
         Ok(())
     }
 
-    pub fn write(&self, source: &Folder, outcome: &Outcome, report: &[ReportFile], state: &State) -> Result<()> {
+    pub fn write(&self, source: &Folder, outcome: &Outcome, report: &[(&str, Vec<u8>)], state: &State) -> Result<()> {
         let _deferral = interrupt::defer();
         let source_mode = platform::mode(&fs::metadata(&source.root).map_err(failed("read", &source.root))?) | 0o700;
         let (copy, files) = (Stage::beside(&self.out)?, Stage::beside(&self.report)?);
@@ -111,10 +109,9 @@ impl Destination {
             .map_err(|(path, error)| failed("write", &self.out.join(path))(error))?;
         let stage_report = || -> io::Result<()> {
             fs::create_dir(files.new_folder())?;
-            platform::set_mode(&files.new_folder(), source_mode)?;
-            report.iter().try_for_each(|file| {
-                create(&files.new_folder().join(file.name), &file.bytes, file.holds_secrets.then_some(0o600))
-            })
+            // A report quotes notes of any mode, and its diff may hold a secret.
+            platform::set_mode(&files.new_folder(), 0o700)?;
+            report.iter().try_for_each(|(name, bytes)| create(&files.new_folder().join(name), bytes, Some(0o600)))
         };
         stage_report().map_err(failed("write", &self.report))?;
         interrupt::check()?;
@@ -125,9 +122,9 @@ impl Destination {
         // A report folder may hold the user's own files, so only the report's are replaced.
         let mut renames = vec![(self.out.clone(), copy.0.join("old")), (copy.new_folder(), self.out.clone())];
         match self.report.exists() {
-            true => renames.extend(report.iter().flat_map(|file| {
-                let place = self.report.join(file.name);
-                [(place.clone(), files.0.join(file.name)), (files.new_folder().join(file.name), place)]
+            true => renames.extend(report.iter().flat_map(|(name, _)| {
+                let place = self.report.join(name);
+                [(place.clone(), files.0.join(name)), (files.new_folder().join(name), place)]
             })),
             false => renames.push((files.new_folder(), self.report.clone())),
         }

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::state::{FolderState, Lock};
 use super::transaction::{self, Step, Transaction};
 use super::{failed, load, save};
-use crate::rewrite::replay::Rejection;
+use crate::rewrite::rejection::Rejection;
 use crate::{interrupt, platform};
 
 /// Older changes stay in the log, without the files that `undo` would need.

@@ -14,28 +14,15 @@ use std::io::{self, Read, Write};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 use crate::memory::decode;
 use crate::platform;
+use crate::versioned::{VERSION, Versioned, to_json};
 pub use folder::Folder;
 
-/// The version of every JSON file that memdream stores or prints.
-pub const VERSION: u32 = 1;
 const LARGEST_TEXT: u64 = 64 << 20;
-
-/// A JSON document with its version as the first key.
-#[derive(Serialize, Deserialize)]
-pub struct Versioned<T> {
-    version: u32,
-    #[serde(flatten)]
-    content: T,
-}
-
-pub fn to_json(content: impl Serialize) -> Result<String> {
-    Ok(serde_json::to_string_pretty(&Versioned { version: VERSION, content })? + "\n")
-}
 
 /// Says what went wrong with which file, and what to do about it.
 pub fn failed(doing: &'static str, path: &Path) -> impl FnOnce(io::Error) -> anyhow::Error {

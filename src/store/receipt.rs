@@ -10,75 +10,64 @@ use super::state::State;
 use super::{Folder, beside, load, resolve};
 use crate::memory::Memory;
 use crate::plan::Plan;
-use crate::rewrite::replay::{Basis, Rejection, signatures};
+use crate::rewrite::rejection::Rejection;
+use crate::rewrite::replay::{Basis, Recipe, signatures};
 use crate::rewrite::{Options, Outcome, Status};
-use crate::text::digest;
 
 pub const FILE: &str = "result.json";
 
 #[derive(Serialize, Deserialize)]
 pub struct Receipt {
     pub source: PathBuf,
-    /// The [`fingerprint`] of the source at the time.
-    pub source_digest: String,
-    /// A copy of `plan.json`, which people edit to try again.
-    pub plan: Plan,
-    pub options: Options,
-    pub basis: Basis,
-    pub applied: BTreeMap<usize, String>,
+    pub recipe: Recipe,
     /// What `undo` counts as rejected.
     pub operations: Vec<Rejection>,
     /// The `review` operations that nobody has accepted.
     pub unreviewed: Vec<String>,
     /// How many operations are withheld and have never been rejected.
     pub undecided: usize,
-    /// Digests of the files of the copy, and of the lines of its index, to tell what was edited by hand.
-    pub files: BTreeMap<String, String>,
-    pub index_lines: BTreeSet<String>,
-}
-
-/// One digest of all notes and the index.
-pub fn fingerprint(memory: &Memory) -> String {
-    digest(memory.files().flat_map(|note| [note.path.clone(), note.digest()]).collect::<String>())
+    /// Whether money or the user's time went into it, so that `auto` must not replace it.
+    pub is_precious: bool,
+    /// The digests of the copy when `apply` installed it. Hand edits that are installed no longer need keeping.
+    pub installed: Option<BTreeMap<String, String>>,
 }
 
 impl Receipt {
     /// `plan` has its secrets masked.
-    pub fn new(source: &Folder, plan: Plan, options: Options, outcome: &Outcome) -> Result<Self> {
+    pub fn new(source: &Folder, plan: Plan, options: Options, outcome: &Outcome, is_offline: bool) -> Result<Self> {
         let before = &source.memory;
         let applied = outcome.operations.iter().filter(|verdict| verdict.status.is_applied());
+        let unreviewed = applied.clone().filter(|verdict| verdict.is_unreviewed());
+        let withheld = outcome.operations.iter().filter(|verdict| verdict.status == Status::Withheld);
         let carried = source.entries.iter().filter(|entry| {
             before.file(&entry.name).is_none() && (entry.metadata.is_file() || entry.metadata.is_symlink())
         });
         let carried = carried.map(|entry| Ok((entry.name.clone(), source.digest(entry)?)));
         Ok(Self {
             source: source.root.clone(),
-            source_digest: fingerprint(before),
-            basis: Basis::of(before, &plan),
-            applied: signatures(&outcome.operations),
-            operations: applied.clone().map(|verdict| Rejection::new(before, &verdict.op, &verdict.notes)).collect(),
-            unreviewed: applied
-                .filter(|verdict| verdict.is_unreviewed())
+            operations: applied.map(|verdict| Rejection::new(before, &verdict.op, &verdict.notes)).collect(),
+            unreviewed: unreviewed
                 .map(|verdict| format!("{} {} {}", verdict.id, verdict.op, verdict.summary()))
                 .collect(),
-            undecided: outcome
-                .operations
-                .iter()
-                .filter(|verdict| {
-                    verdict.status == Status::Withheld
-                        && verdict.decision.is_none()
-                        && !options.rejected_before.contains(&verdict.id)
-                })
+            undecided: withheld
+                .filter(|verdict| verdict.decision.is_none() && !options.rejected_before.contains(&verdict.id))
                 .count(),
-            files: outcome
-                .after
-                .files()
-                .map(|note| Ok((note.path.clone(), note.digest())))
-                .chain(carried)
-                .collect::<Result<_>>()?,
-            index_lines: outcome.after.index.iter().flat_map(|index| index.text.lines().map(digest)).collect(),
-            plan,
-            options,
+            is_precious: !is_offline || !options.decisions.is_empty(),
+            installed: None,
+            recipe: Recipe {
+                source_digest: before.fingerprint(),
+                basis: Basis::of(before, &plan),
+                applied: signatures(&outcome.operations),
+                files: outcome
+                    .after
+                    .files()
+                    .map(|note| Ok((note.path.clone(), note.digest())))
+                    .chain(carried)
+                    .collect::<Result<_>>()?,
+                index_lines: outcome.after.index.as_ref().map(|index| index.line_digests()).unwrap_or_default(),
+                plan,
+                options,
+            },
         })
     }
 
@@ -102,14 +91,14 @@ impl Receipt {
 
     /// Whether there is something to apply or to decide, and the `live` folder still allows that.
     pub fn is_open(&self, live: &Memory) -> bool {
-        (!self.operations.is_empty() || self.undecided > 0)
-            && self.basis.changed(live, &self.plan.operations).is_empty()
+        let has_work = !self.operations.is_empty() || self.undecided > 0;
+        self.installed.is_none() && has_work && self.recipe.ensure_current(live, |_| true).is_ok()
     }
 
     /// The files of the copy that were added, changed or removed since it was written.
     pub fn edited(&self, copy: &Folder) -> Result<Vec<String>> {
         let now = copy.digests()?;
-        let names: BTreeSet<&String> = now.keys().chain(self.files.keys()).collect();
-        Ok(names.into_iter().filter(|name| now.get(*name) != self.files.get(*name)).cloned().collect())
+        let names: BTreeSet<&String> = now.keys().chain(self.recipe.files.keys()).collect();
+        Ok(names.into_iter().filter(|name| now.get(*name) != self.recipe.files.get(*name)).cloned().collect())
     }
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{beside, failed, load, save};
 use crate::memory::Memory;
 use crate::platform;
-use crate::rewrite::replay::Rejection;
+use crate::rewrite::rejection::Rejection;
 use crate::text::digest;
 
 pub struct State {

@@ -41,9 +41,9 @@ pub fn trace(old: &Side, new: &Side) -> (Homes, Homes) {
         let (mut votes, mut strays): (BTreeMap<&String, usize>, usize) = (BTreeMap::new(), 0);
         for sentence in old.own(path).iter().filter(|sentence| !stayed.contains(&sentence.key)) {
             match gained.get(&sentence.key).filter(|holders| holders.len() <= BOILERPLATE) {
-                Some(holders) => {
-                    holders.iter().for_each(|holder| *votes.entry(holder).or_default() += sentence.prose.len())
-                }
+                Some(holders) => holders.iter().for_each(|holder| {
+                    *votes.entry(holder).or_default() += sentence.prose.split_whitespace().map(str::len).sum::<usize>()
+                }),
                 None => strays += usize::from(!sentence.is_label),
             }
         }

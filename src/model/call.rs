@@ -1,0 +1,129 @@
+//! One call: its retries, its charge, and what its failure tells the user.
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+
+use super::cost::Tokens;
+use super::provider::{Call, Fault, Kind, Reply};
+use super::{Event, Model, Request, Unusable};
+use crate::text::{grouped, tokens};
+
+const ATTEMPTS: u32 = 5;
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
+
+impl Model {
+    pub(super) async fn call(&self, request: &Request, key: &str) -> Result<Reply> {
+        let prompt = request.tokens();
+        let mut attempt = 0;
+        loop {
+            attempt += 1;
+            let max_tokens = self.reply_limit(request, prompt).await?;
+            let most =
+                self.price().map(|price| price.of(Tokens { input: prompt, output: max_tokens, ..Tokens::default() }));
+            let max_cost = if self.lanes.get() == 1 {
+                self.budget.available()
+            } else {
+                most.unwrap_or(self.budget.available() / self.lanes.get() as f64)
+            };
+            let reservation = self.budget.reserve(most.unwrap_or(0.0));
+            let mut reply = Reply::default();
+            let call = Call {
+                request,
+                max_tokens,
+                max_cost,
+                window: self.window,
+                on_text: &|bytes| (self.on_event)(Event::Text(bytes)),
+            };
+            let sent = self.provider.send(&call, &mut reply).await;
+            drop(reservation);
+            let reported = reply.tokens.prompt();
+            if reply.started {
+                reply.tokens.input = if reported == 0 { prompt } else { reply.tokens.input };
+                reply.tokens.output = match &sent {
+                    Err(Fault::Passing(..) | Fault::Stalled(_) | Fault::Final(_)) => {
+                        (reply.tokens.output + tokens(&reply.text)).min(max_tokens)
+                    }
+                    _ if reply.tokens.output == 0 => tokens(&reply.text),
+                    _ => reply.tokens.output,
+                };
+                self.budget.charge(reply.tokens, reply.cost.or(self.price().map(|price| price.of(reply.tokens))));
+            }
+            if matches!(sent, Ok(()) | Err(Fault::Cut)) && self.settings.kind != Kind::ClaudeCode {
+                refuse_cut_prompt(request, reported)?;
+            }
+            let (problem, wait) = match sent {
+                Ok(()) => return Ok(reply),
+                Err(Fault::Passing(problem, wait))
+                    if attempt < ATTEMPTS && wait.is_none_or(|wait| wait <= LONGEST_WAIT) =>
+                {
+                    (problem, wait)
+                }
+                Err(Fault::Stalled(problem)) if attempt < 2 => (problem, None),
+                Err(fault) => {
+                    return Err(self.give_up(fault, attempt, max_tokens < self.window.reply_room(prompt), key, &reply));
+                }
+            };
+            let wait =
+                wait.unwrap_or_else(|| Duration::from_millis(250 << attempt).mul_f64(0.75 + fastrand::f64() / 2.0));
+            (self.on_event)(Event::Notice(format!(
+                "{}; trying again in {:.1} s",
+                self.without_key(&problem),
+                wait.as_secs_f64()
+            )));
+            tokio::time::sleep(wait).await;
+        }
+    }
+
+    fn give_up(&self, fault: Fault, attempts: u32, was_capped: bool, key: &str, reply: &Reply) -> anyhow::Error {
+        match fault {
+            Fault::Passing(problem, Some(wait)) if wait > LONGEST_WAIT => anyhow!(
+                "{}\nThe server asks to wait {} s. Run the command again then.",
+                self.without_key(&problem),
+                wait.as_secs()
+            ),
+            Fault::Passing(problem, _) | Fault::Stalled(problem) => {
+                anyhow!(
+                    "{}; gave up after {attempts} tries\nCheck the server and --base-url, and run the command again.",
+                    self.without_key(&problem)
+                )
+            }
+            Fault::Cut => {
+                let step = if was_capped {
+                    "The cost cap set that limit: raise --max-cost."
+                } else {
+                    "Lower --effort, or pass a smaller --context so that the folder is planned in groups."
+                };
+                anyhow!(Unusable(format!(
+                    "the reply was cut off at the token limit (max_tokens), so it was not used\n{step}\n{}",
+                    self.cache.keep_raw(key, &reply.text)
+                )))
+            }
+            Fault::Declined(problem) => anyhow!(Unusable(problem)),
+            Fault::Final(problem) => anyhow!(self.without_key(&problem)),
+        }
+    }
+
+    /// Servers quote the key that they reject.
+    fn without_key(&self, text: &str) -> String {
+        let keys = self.settings.key.iter().filter(|key| key.value.len() > 3);
+        crate::secrets::Secrets::default()
+            .mask(&keys.fold(text.to_owned(), |text, key| text.replace(&key.value, &format!("<{}>", key.variable))))
+    }
+}
+
+/// Ollama answers 200 to a prompt that it has cut, and a plan for notes that the model never saw looks like any other.
+fn refuse_cut_prompt(request: &Request, reported: usize) -> Result<()> {
+    let sent = tokens(&request.system) + tokens(&request.user);
+    let fills_a_context =
+        reported >= 1024 && (reported - 4..reported + 4).any(usize::is_power_of_two) && reported * 10 < sent * 6;
+    if reported > 0 && sent > 1000 && (reported * 3 < sent || fills_a_context) {
+        bail!(
+            "the server read {} tokens of a prompt of about {}, so it cut the prompt; its reply was not used\n\
+             Give the server a larger context, or give its real size with --context. For Ollama, use --provider ollama.",
+            grouped(reported),
+            grouped(sent)
+        );
+    }
+    Ok(())
+}

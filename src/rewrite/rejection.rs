@@ -1,0 +1,43 @@
+//! What the user rejected, so that it is not applied again.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::replay::state;
+use crate::memory::{INDEX, Memory};
+use crate::plan::Plan;
+
+/// The notes of an operation as they were when the user rejected it. It is withheld until one of them changes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rejection {
+    pub op: String,
+    pub notes: BTreeMap<String, String>,
+}
+
+impl Rejection {
+    pub fn new(memory: &Memory, op: &str, notes: &[String]) -> Self {
+        let name = |path: &String| memory.find(path).map_or(path.clone(), |note| note.path.clone());
+        Self { op: op.to_owned(), notes: notes.iter().map(|path| (name(path), state(memory, path))).collect() }
+    }
+
+    pub fn stands(&self, memory: &Memory) -> bool {
+        self.notes.iter().all(|(path, was)| *was == state(memory, path))
+    }
+}
+
+/// The ids of the operations of `plan` that repeat a rejected one. Adding a note to a rejected merge does not clear it.
+pub fn rejected(memory: &Memory, plan: &Plan, rejections: &[Rejection]) -> BTreeSet<usize> {
+    if rejections.is_empty() {
+        return BTreeSet::new();
+    }
+    let index = (!plan.index.is_empty()).then(|| Rejection::new(memory, "index", &[INDEX.into()]));
+    let proposed =
+        plan.operations.iter().map(|operation| Rejection::new(memory, &operation.op, operation.notes())).chain(index);
+    let repeats = |new: &Rejection| {
+        rejections
+            .iter()
+            .any(|old| old.op == new.op && old.notes.iter().all(|(path, was)| new.notes.get(path) == Some(was)))
+    };
+    proposed.zip(1..).filter(|(new, _)| repeats(new)).map(|(_, id)| id).collect()
+}
