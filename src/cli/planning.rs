@@ -17,7 +17,7 @@ use crate::report::Origin;
 use crate::rewrite::rejection::Rejection;
 use crate::rewrite::{Options, Quote};
 use crate::secrets::Secrets;
-use crate::store::Folder;
+use crate::store::{self, Folder};
 use crate::text::{count, grouped};
 
 const TRANSCRIPT_TOKENS: usize = 8000;
@@ -58,14 +58,28 @@ impl<'a> Job<'a> {
     }
 
     pub fn with_args(app: &'a App, folder: Folder, args: &PlanArgs, config: &Config) -> Result<Self> {
-        let (pin, exclude) = ([&config.pin[..], &args.pin].concat(), [&config.exclude[..], &args.exclude].concat());
+        // Tab completion gives a path from the working folder, or an absolute one.
+        let inside = |glob: &String| {
+            Some(store::resolve(glob.as_ref()).ok()?.strip_prefix(&folder.root).ok()?.to_str()?.replace('\\', "/"))
+        };
+        let globs = |saved: &[String], given: &[String]| -> Vec<String> {
+            saved
+                .iter()
+                .chain(given)
+                .flat_map(|glob| [Some(glob.clone()), inside(glob).filter(|inside| inside != glob)])
+                .flatten()
+                .collect()
+        };
+        let (pin, exclude) = (globs(&config.pin, &args.pin), globs(&config.exclude, &args.exclude));
+        let given: Vec<Vec<String>> =
+            args.pin.iter().chain(&args.exclude).map(|glob| globs(&[], std::slice::from_ref(glob))).collect();
         let mut job = Self::new(app, folder, Options { limit: app.limit, pin, exclude, ..Options::default() })?;
         job.instructions = args.instructions.clone().unwrap_or_default();
         job.options.protection()?;
-        for glob in args.pin.iter().chain(&args.exclude) {
-            let only = Options { exclude: vec![glob.clone()], ..Options::default() }.protection()?;
+        for glob in given {
+            let only = Options { exclude: glob.clone(), ..Options::default() }.protection()?;
             if !job.folder.entries.iter().any(|entry| only.excludes(&entry.name)) {
-                app.console.notice(&format!("`{glob}` matches no file; globs are relative to the memory folder"));
+                app.console.notice(&format!("`{}` matches no file of the memory folder", glob[0]));
             }
         }
         Ok(job)

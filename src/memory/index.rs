@@ -112,7 +112,7 @@ impl Form {
             Some((count, at)) => {
                 let mut cells = vec![String::new(); count.max(2)];
                 let last = cells.len() - 1;
-                cells[if at == last { 0 } else { last }] = hook.replace("\\|", "|").replace('|', "\\|");
+                cells[if at >= last { 0 } else { at + 1 }] = hook.replace("\\|", "|").replace('|', "\\|");
                 cells[at.min(last)] = link;
                 format!("| {} |", cells.join(" | "))
             }

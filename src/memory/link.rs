@@ -6,7 +6,7 @@ use percent_encoding::percent_decode_str;
 
 use super::frontmatter::{Frontmatter, MERGED_FROM};
 use super::path;
-use crate::text::markdown;
+use crate::text::{is_cjk, markdown};
 
 /// Nothing longer is a link, which also keeps the scan linear.
 const LONGEST: usize = 600;
@@ -170,7 +170,7 @@ fn is_name_char(c: char) -> bool {
 }
 
 fn mentions(text: &str) -> impl Iterator<Item = Link> {
-    text.match_indices(".md").filter_map(|(dot, _)| {
+    let names = text.match_indices(".md").filter_map(|(dot, _)| {
         let (end, after) = (dot + 3, &text[dot + 3..]);
         let continues = |rest: &str| rest.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
         if continues(after) || after.strip_prefix(['.', '/']).is_some_and(continues) {
@@ -178,9 +178,21 @@ fn mentions(text: &str) -> impl Iterator<Item = Link> {
         }
         let behind = &text[text.ceil_char_boundary(dot.saturating_sub(LONGEST))..dot];
         let name = &behind[behind.trim_end_matches(is_name_char).len()..];
-        let start = dot - name.len();
-        (!name.is_empty() && !name.starts_with("//")).then(|| Link::new(Kind::Mention, &text[start..end], start..end))
-    })
+        // Chinese and Japanese put no space before a name.
+        let latin = &name[name.trim_end_matches(|c| !is_cjk(c)).len()..];
+        let names = [
+            Some(name),
+            Some(latin).filter(|latin| latin.len() < name.len() && latin.starts_with(char::is_alphanumeric)),
+        ];
+        Some(
+            names
+                .into_iter()
+                .flatten()
+                .filter(|name| !name.is_empty() && !name.starts_with("//"))
+                .map(move |name| dot - name.len()..end),
+        )
+    });
+    names.flatten().map(|range| Link::new(Kind::Mention, &text[range.clone()], range))
 }
 
 /// Links in frontmatter values, and bare names under keys that are known to refer to notes.

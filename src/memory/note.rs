@@ -104,7 +104,10 @@ impl Note {
     /// The body as two word-for-word copies would both have it.
     pub fn wording(&self) -> String {
         let lines: Vec<&str> = self.body().trim().lines().map(str::trim_end).collect();
-        text::nfc(&lines.join("\n")).into_owned()
+        // A relative link says something else in another folder.
+        let is_relative = |link: &Link| link.line > self.front.lines && link.kind != link::Kind::Wiki;
+        let place = if self.links().iter().any(is_relative) { path::parent(&self.path) } else { "" };
+        text::nfc(&(lines.join("\n") + place)).into_owned()
     }
 
     /// The smallest parts of the body that can be moved without breaking its Markdown. Every non-blank line is in one.

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::frontmatter::MERGED_FROM;
 use super::link::{Kind, Link};
 use super::note::TYPES;
-use super::{Memory, path};
+use super::{INDEX, Memory, path};
 use crate::text::{fold, nfc};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -123,6 +123,12 @@ impl Resolver {
 
     fn by_path(&self, from: &str, link: &Link) -> Option<Target<'_>> {
         let written = link.target.as_str();
+        // In prose these name the repository's own files, even if a note has the same name.
+        let is_the_projects =
+            ["README.md", "CLAUDE.md", "AGENTS.md", "CHANGELOG.md", "CONTRIBUTING.md"].contains(&written);
+        if link.kind == Kind::Mention && is_the_projects && !from.eq_ignore_ascii_case(INDEX) {
+            return Some(Target::Elsewhere);
+        }
         let absolute = written.starts_with(['/', '~']);
         let joined = path::join(from, written);
         if let Some(path) = self.on_disk(&joined).filter(|_| !absolute) {

@@ -13,6 +13,7 @@ use crate::memory::Note;
 use crate::memory::frontmatter::is_managed;
 use crate::plan::Operation;
 use crate::text::some_of;
+use crate::verify::contradictions;
 
 pub fn propose(guard: &Guard, operation: &Operation, notes: &[Arc<Note>]) -> Result<Proposal, Refusal> {
     let note = &notes[0];
@@ -55,6 +56,9 @@ pub fn propose(guard: &Guard, operation: &Operation, notes: &[Arc<Note>]) -> Res
         .collect();
     if !missing.is_empty() {
         return Err(format!("it is not a repeat: {} would leave the folder with it", some_of(&missing, 3)));
+    }
+    if let Some((_, how)) = contradictions(note.body(), &left).first() {
+        return Err(format!("it is not a repeat, since its evidence says otherwise: {how}"));
     }
     // The heir's own description may be replaced, but then its facts move into the heir.
     known.add(heir.description());

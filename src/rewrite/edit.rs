@@ -55,7 +55,7 @@ pub fn apply(
             lost.into_iter().filter(|fact| !untouched.has(fact)).map(|fact| format!("`{}`", fact.text)).collect();
         let change = match guard.evidence.against(Subject::Edit { was: &was, now: &now, block: &block }, &edit.evidence)
         {
-            Ok(evidence) => Change::new(Effect::Overruled, "corrected").citing(evidence),
+            Ok(evidence) => Change::new(Effect::Overruled, "corrected").of(old.clone()).citing(evidence),
             Err(_) if lost.is_empty() => Change::new(Effect::Reworded, "edited without evidence"),
             Err(why) => return Err(format!("an edit removes {}, and {why}", some_of(&lost, 3))),
         };

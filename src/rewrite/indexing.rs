@@ -126,7 +126,7 @@ impl<'a> Builder<'a> {
         Ok(Indexed { after, verdict: None, upkeep: builder.changes, notices: builder.notices })
     }
 
-    /// An old heading that is gone stays as a line if it held an exact fact.
+    /// An old heading that is gone, and held an exact fact, moves into the notes that stood under it, or stays as a line.
     fn rescue_headings(&mut self) {
         let guard = self.lister.relinker.guard;
         let present: BTreeSet<&str> =
@@ -136,12 +136,22 @@ impl<'a> Builder<'a> {
         let mut rescued = Vec::new();
         for old in gone.filter(|old| !crate::facts::extract(&old.section).is_empty()) {
             let notes = guard.items.iter().filter(|item| item.section == old.section).filter_map(Item::note);
+            let notes =
+                notes.filter_map(|note| self.lister.after.notes.get(self.lister.relinker.work.destination(note)));
+            let notes: BTreeMap<&String, &Arc<Note>> =
+                notes.filter(|note| guard.protection.of(note).is_none()).map(|note| (&note.path, note)).collect();
             let mut known = Known::of(&arrange::render(&self.items));
-            notes
-                .filter_map(|note| self.lister.after.notes.get(self.lister.relinker.work.destination(note)))
-                .for_each(|note| known.add(&note.text));
+            notes.values().for_each(|note| known.add(&note.text));
             if !known.lacks(&guard.before.prose(INDEX, &old.section)).is_empty() {
-                rescued.push(Item::new(Role::Text, format!("- {}", self.lister.relinker.index_text(&old.section)), ""));
+                let words = self.lister.relinker.index_text(&old.section);
+                rescued.extend(notes.is_empty().then(|| Item::new(Role::Text, format!("- {words}"), "")));
+                for path in notes.into_keys() {
+                    self.changes.push(
+                        Change::new(Effect::Moved, format!("only an old heading said this, so it moved into {path}"))
+                            .to(&words),
+                    );
+                    self.additions.entry(path.clone()).or_default().push(words.clone());
+                }
             }
         }
         arrange::insert(&mut self.items, rescued);

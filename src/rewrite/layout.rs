@@ -87,3 +87,23 @@ pub fn lines(notes: &[Arc<Note>], pieces: &[Piece]) -> Vec<Line> {
     }
     lines
 }
+
+/// Whether the lines of some source are out of order, or have another source's between them.
+pub fn is_shuffled(lines: &[Line]) -> bool {
+    let origins: Vec<(&str, usize)> =
+        lines.iter().filter_map(|line| Some((line.source()?, line.from.as_ref()?.1))).collect();
+    let runs: Vec<&str> = origins.chunk_by(|a, b| a.0 == b.0 && a.1 <= b.1).map(|run| run[0].0).collect();
+    runs.len() > runs.iter().collect::<BTreeSet<_>>().len()
+}
+
+/// A footnote or reference label that two notes define differently.
+pub fn clashing_label(notes: &[Arc<Note>]) -> Option<&str> {
+    let mut defined: BTreeMap<&str, (&str, &str)> = BTreeMap::new();
+    let definitions = notes.iter().flat_map(|note| {
+        note.body().lines().filter_map(|line| Some((&note.path, line.strip_prefix('[')?.split_once("]: ")?)))
+    });
+    definitions.filter(|(_, (label, _))| !label.contains(['[', ']'])).find_map(|(path, (label, meaning))| {
+        let (first_path, first) = *defined.entry(label).or_insert((path, meaning));
+        (first_path != path && first != meaning).then_some(label)
+    })
+}

@@ -11,8 +11,9 @@ use crate::memory::index::{self, Entry, Form, Item, Role};
 use crate::memory::link::{Kind, Link};
 use crate::memory::{INDEX, Memory, Note, Target, path};
 use crate::plan::Listing;
-use crate::text::terms::terms;
+use crate::text::terms::{coverage, terms};
 use crate::text::{clip, markdown};
+use crate::verify::is_rule;
 
 /// The longest hook that is made from a description.
 const HOOK: usize = 150;
@@ -113,8 +114,12 @@ impl Lister<'_> {
                     let (note, none) = (work.destination(note), Wish::default());
                     let (old, wish) = (&entries[note], wishes.get(note).unwrap_or(&none));
                     let place = old.iter().find(|old| old.note() == Some(note)).unwrap_or(&old[0]);
-                    // A note may be listed twice on purpose.
-                    if wish.hook.is_none() && wish.title.is_none() && old.iter().all(|old| old.note() == Some(note)) {
+                    // A note may be listed twice on purpose, and the cells of two wide rows cannot be joined.
+                    let is_wide_row = markdown::is_table_row(&item.text) && item.text.matches('|').count() > 3;
+                    if wish.hook.is_none()
+                        && wish.title.is_none()
+                        && (is_wide_row || old.iter().all(|old| old.note() == Some(note)))
+                    {
                         items.push(self.relinked(item));
                     } else if place.lines == item.lines {
                         items.push(self.updated(note, item, old, wish));
@@ -147,7 +152,15 @@ impl Lister<'_> {
         let relinked = self.relinked(place);
         let Some(entry) = relinked.entry() else { return relinked };
         let mut hooks: Vec<String> = vec![entry.hook.clone()];
-        for other in old.iter().filter_map(|item| item.entry()).map(|other| self.relinker.index_text(&other.hook)) {
+        // A title that says something new stays, in front of its hook.
+        let said = terms(&format!("{} {}", relinked.text, self.after.notes.get(note).map_or("", |note| note.body())));
+        let words = |other: &Entry| match path::is_markdown(&other.title)
+            || coverage(&terms(&other.title), &(&said | &terms(&other.hook))) >= 0.5
+        {
+            true => other.hook.clone(),
+            false => format!("{}: {}", other.title, other.hook).trim_end_matches([':', ' ']).to_owned(),
+        };
+        for other in old.iter().filter_map(|item| item.entry()).map(|other| self.relinker.index_text(&words(other))) {
             if !hooks.iter().any(|hook| hook.contains(&other)) {
                 hooks.push(other);
             }
@@ -167,10 +180,10 @@ impl Lister<'_> {
             .into_iter()
             .filter(|words| !words.is_empty() && !path::is_markdown(words));
         let words = self.relinker.index_text(&words.collect::<Vec<_>>().join(": "));
-        let says_something =
-            !facts::extract(&self.after.prose(INDEX, &words)).is_empty() || terms(&entry.hook).len() >= 5;
-        let text = if markdown::is_table_row(&item.text) { format!("| {words} |") } else { format!("- {words}") };
-        says_something.then(|| Item { role: Role::Text, text, ..item.clone() })
+        let says_something = !facts::extract(&self.after.prose(INDEX, &words)).is_empty()
+            || terms(&entry.hook).len() >= 5
+            || (is_rule(&entry.hook) && entry.hook.contains(' '));
+        says_something.then(|| Item { role: Role::Text, text: format!("- {words}"), ..item.clone() })
     }
 
     /// An entry for a note that had none, from its description or else its first sentence.

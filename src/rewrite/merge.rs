@@ -13,6 +13,7 @@ use crate::facts::Known;
 use crate::memory::{Lines, Note};
 use crate::plan::{self, Operation};
 use crate::text::some_of;
+use crate::verify::contradictions;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Why {
@@ -39,6 +40,9 @@ struct Merge<'a> {
 
 pub fn propose(guard: &Guard, operation: &Operation, notes: &[Arc<Note>]) -> Result<Proposal, Refusal> {
     let target = guard.target(&operation.target, notes)?;
+    if let Some(label) = layout::clashing_label(notes) {
+        return Err(format!("two sources define `[{label}]` differently, so one's references would reach the other's"));
+    }
     let whole_bodies = Operation::default();
     let operation = if guard.options.safe_only { &whole_bodies } else { operation };
     let has_words = operation.body.iter().any(|part| !part.text.trim().is_empty());
@@ -70,6 +74,7 @@ pub fn propose(guard: &Guard, operation: &Operation, notes: &[Arc<Note>]) -> Res
     Ok(Proposal { draft: Some(draft), heir: None, is_safe, changes })
 }
 
+const SAYS_OTHERWISE: &str = "the merged note says otherwise";
 const IDENTICAL: &str = "its body is word for word that of another source";
 
 impl Merge<'_> {
@@ -115,6 +120,9 @@ impl Merge<'_> {
             let edited = edit::apply(self.guard, &self.operation.edits, &mut body, self.notes, sources, is_kept)?;
             if !self.put_back_unique(&body, &edited, &mut drops, &mut back) {
                 self.changes.extend(edited);
+                self.changes.extend(layout::is_shuffled(&body).then(|| {
+                    Change::new(Effect::Moved, "its blocks are in a new order, which can change what they mean")
+                }));
                 self.record(&join(&body), &drops, back);
                 return Ok(body);
             }
@@ -227,7 +235,7 @@ impl Merge<'_> {
         }
     }
 
-    /// Puts back each repeat that holds an exact fact which `body` lacks. False if there is none.
+    /// Puts back each repeat that `body` contradicts, or that holds an exact fact which it lacks. False if there is none.
     fn put_back_unique(
         &self,
         body: &[Line],
@@ -242,6 +250,30 @@ impl Merge<'_> {
         let overruled = self.changes.iter().chain(edited).filter(|change| change.effect == Effect::Overruled);
         overruled.flat_map(|change| &change.old).for_each(|old| known.add(&old.text));
         let count = drops.len();
+        // What an edit or the evidence overruled is meant to differ.
+        if !self.changes.iter().chain(edited).any(|change| change.effect == Effect::Overruled)
+            && back.values().all(|why| !why.contains(SAYS_OTHERWISE))
+        {
+            let texts: Vec<&str> = drops
+                .keys()
+                .map(|(source, block)| self.notes[*source].lines(&self.notes[*source].blocks()[*block]))
+                .collect();
+            let owners: Vec<Block> = drops
+                .keys()
+                .zip(&texts)
+                .flat_map(|(block, text)| std::iter::repeat_n(*block, text.matches('\n').count() + 2))
+                .collect();
+            for (block, how) in contradictions(&texts.join("\n\n"), &join(body))
+                .into_iter()
+                .filter_map(|(line, how)| Some((*owners.get(line - 1)?, how)))
+            {
+                back.extend(
+                    drops
+                        .remove(&block)
+                        .map(|drop| (block, format!("it is dropped as {}, but {SAYS_OTHERWISE}: {how}", drop.why))),
+                );
+            }
+        }
         drops.retain(|&(source, block), drop| {
             let note = &self.notes[source];
             let text = note.lines(&note.blocks()[block]);

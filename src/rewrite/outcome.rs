@@ -132,7 +132,17 @@ impl Change {
     }
 
     pub fn citing(self, evidence: Vec<Quote>) -> Self {
-        Self { evidence, ..self }
+        let dates: Option<Vec<&String>> = evidence.iter().map(|quote| quote.date.as_ref()).collect();
+        let latest = dates.and_then(|dates| dates.into_iter().max());
+        let is_older = latest
+            .zip(self.old.as_ref().and_then(|old| old.date.as_ref()))
+            .is_some_and(|(evidence, old)| evidence < old);
+        let warning = if is_older && self.effect == Effect::Overruled {
+            ", although its evidence has an earlier date"
+        } else {
+            ""
+        };
+        Self { reason: self.reason + warning, evidence, ..self }
     }
 }
 

@@ -38,6 +38,7 @@ impl<'a> Pages<'a> {
         let secrets = self.lister.relinker.guard.secrets;
         let mut keywords = keywords(items);
         keywords.retain(|word| !secrets.are_in(word));
+        keywords.extend(keywords.is_empty().then(|| "other topics".to_owned()));
         let named = titles.join(", ");
         let is_list = titles.len() == items.len()
             && !titles.contains(&"")

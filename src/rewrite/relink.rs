@@ -13,6 +13,7 @@ use super::invention::planned_target;
 use super::{Change, Effect, Quote, Work};
 use crate::memory::link::{self, Kind, Link};
 use crate::memory::{INDEX, Memory, Note, Target, path};
+use crate::text::is_cjk;
 
 pub struct Relinker<'a> {
     pub guard: &'a Guard<'a>,
@@ -101,6 +102,18 @@ impl Relinker<'_> {
 
     fn replacement(&self, text: &str, link: &Link, from: &str, now_in: &str, repair: bool) -> Option<Replacement> {
         let was = self.guard.before.resolve(from, link);
+        // The tail of a name that is partly CJK is no name of its own.
+        let is_tail = |other: &Link| {
+            other.range.end == link.range.end
+                && other.range.start < link.range.start
+                && self.guard.before.resolve(from, other).path().is_some()
+        };
+        if link.kind == Kind::Mention
+            && text[..link.range.start].ends_with(is_cjk)
+            && link::scan(text).iter().any(is_tail)
+        {
+            return None;
+        }
         let old = match &was {
             Target::Exact(path) | Target::Loose(path) => *path,
             Target::Ambiguous(paths)

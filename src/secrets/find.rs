@@ -200,14 +200,16 @@ fn in_tables(text: &str, add: &mut impl FnMut(Range<usize>, &'static str)) {
                 .any(|key| key.end() == cell.len() && !cell[key.range()].eq_ignore_ascii_case("pass"))
     };
     let (mut header, mut previous): (Vec<&str>, &str) = (Vec::new(), "");
-    for line in text.lines() {
+    let mut lines = text.lines().peekable();
+    while let Some(line) = lines.next() {
         if is_table_rule(line.trim()) {
             header = previous.split('|').collect();
         } else if !line.contains('|') {
             header.clear();
         } else if is_table_row(line) || !header.is_empty() {
             let cells: Vec<&str> = line.split('|').collect();
-            for (column, cell) in cells.iter().enumerate().filter(|_| !header.is_empty()) {
+            let is_header = lines.peek().is_some_and(|next| is_table_rule(next.trim()));
+            for (column, cell) in cells.iter().enumerate().filter(|_| !is_header) {
                 let label = header
                     .get(column)
                     .into_iter()

@@ -13,17 +13,19 @@ mod structure;
 mod trace;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use aho_corasick::AhoCorasick;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::facts::Fact;
-use crate::memory::Memory;
 use crate::memory::limit::Limit;
+use crate::memory::{Memory, Note};
 use crate::text::{some_of, squash};
 use compare::{Difference, Way};
 use pool::Pool;
+pub use sense::is_rule;
 use side::{Sentence, Side};
 pub use trace::Homes;
 
@@ -115,6 +117,25 @@ pub fn verify(before: &Memory, after: &Memory, limit: Limit) -> Comparison {
     let rank = |finding: &Finding| (finding.class, usize::MAX - finding.weight, finding.file.clone(), finding.line);
     findings.sort_by_cached_key(rank);
     Comparison { findings, homes }
+}
+
+/// The lines of `old` that `new` says otherwise, each with how. The guard asks this of text that is dropped as a repeat.
+pub fn contradictions(old: &str, new: &str) -> Vec<(usize, String)> {
+    let [old, new] = [("old.md", old), ("new.md", new)].map(|(path, text)| {
+        Memory::new([Arc::new(Note::new(path, format!("\n{text}"), Default::default()))], BTreeMap::new())
+    });
+    let (old, new) = (Side::new(&old, &new), Side::new(&new, &old));
+    let (own, theirs) = (
+        Pool::new(old.sentences_of(&["old.md"]), String::new()),
+        Pool::new(new.sentences_of(&["new.md"]), String::new()),
+    );
+    let findings = compare::differences(&own, &theirs, Way::Lost)
+        .into_iter()
+        .filter_map(|(sentence, difference)| describe(sentence, difference, None, Way::Lost));
+    findings
+        .filter(|finding| finding.kind == Kind::Changed)
+        .map(|finding| (finding.line - 1, finding.message))
+        .collect()
 }
 
 /// Compares each sentence of `here` that `there` does not have word for word.

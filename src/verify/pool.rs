@@ -178,6 +178,7 @@ impl<'a> Pool<'a> {
         // Beside a sentence with the same facts and all the words, the others tell nothing.
         let is_whole = one.subject.iter().all(|term| self.get(first).subject.contains(term))
             && one.whole.facts.iter().all(|fact| self.get(first).holds(fact));
+        let is_whole = is_whole && self.sentences[first].key != one.sentence.key;
         scores.retain(|(_, score)| !is_whole || score * 10 >= best * 9);
         let close =
             scores.into_iter().take(MOST).enumerate().take_while(|(rank, (_, score))| *rank < 3 || score * 4 >= best);

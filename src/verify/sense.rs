@@ -104,9 +104,10 @@ pub fn flipped(was: &Analysed, now: &Analysed, near: &[&Analysed]) -> Option<Str
         let old = Wording { clause: Words::of(&without_facts(was, clause)), sentence: &all_was };
         let new = Wording { clause: Words::of(&without_facts(now, theirs)), sentence: &all_now };
         let (old_negations, new_negations) = (old.clause.negations().len(), new.clause.negations().len());
-        let is_negated = negations_differ
-            && (old_negations == 0) != (new_negations == 0)
-            && (old_negations + new_negations) % 2 == 1;
+        // "Never without gloves" is "only with gloves".
+        let is_only = old_negations + new_negations == 2
+            && old.clause.from("only").chain(new.clause.from("only")).next().is_some();
+        let is_negated = negations_differ && (old_negations == 0) != (new_negations == 0) && !is_only;
         // A negation that went away with its words is a loss, and one in a rebuilt sentence is often only wording.
         let traded =
             clause.words.difference(&now.whole.words).count().max(theirs.words.difference(&was.whole.words).count());

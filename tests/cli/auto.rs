@@ -80,3 +80,14 @@ fn a_folder_that_only_the_repository_names_is_not_written_unattended() {
     sandbox.run("auto --apply").fails("a repository can name any folder");
     assert_eq!(texts(&sandbox.path("memory")), texts(&fixture("memory")));
 }
+
+#[test]
+fn a_result_made_by_hand_is_not_replaced_and_an_installed_edit_blocks_nothing() {
+    let sandbox = Sandbox::small();
+    sandbox.write("plan.json", small_plan().to_string());
+    sandbox.run("rewrite memory --plan plan.json").ok();
+    assert!(reason(&sandbox, "").contains("awaits review"));
+    sandbox.write("memory.dreamed/hand.md", "By hand.\n");
+    sandbox.run("apply memory.dreamed --yes").ok();
+    assert_eq!(reason(&sandbox, ""), "rewritten: this is the first run");
+}

@@ -26,6 +26,7 @@ fn an_unknown_price_is_not_zero() {
     let sandbox = Sandbox::small().with_server(&server);
     assert!(sandbox.run("rewrite memory --model other --estimate").ok().out.contains("cost unknown"));
     assert!(sandbox.json("rewrite memory --model other")["usage"]["cost"].is_null());
+    sandbox.run("rewrite memory --model another --max-cost 1").fails("no cost cap can hold");
     sandbox.config("[prices.other]\ninput = 0\noutput = 1000");
     assert_eq!(sandbox.json("rewrite memory --model other --no-cache")["usage"]["cost"], 0.5);
 }

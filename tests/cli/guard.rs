@@ -106,6 +106,30 @@ fn a_repeat_must_really_be_one() {
 }
 
 #[test]
+fn a_repeat_that_says_the_opposite_is_not_dropped() {
+    for (one, other) in [
+        ("Always push to main.", "Never push to main without review."),
+        ("Staging uses port 5433, prod uses port 5432.", "Staging uses port 5432, prod uses port 5433."),
+    ] {
+        let sandbox = Sandbox::indexed(&[("a.md", note("a", "project", one)), ("b.md", note("b", "project", other))]);
+        assert_eq!(
+            statuses(
+                &sandbox.operate(json!({"op": "delete", "note": "b.md", "why": "duplicate", "evidence": ["a.md"]}))
+            ),
+            ["refused"]
+        );
+        sandbox.operate(merge(json!({"body": [{"keep": "a.md"}], "drops": [{"span": "b.md", "why": "duplicate"}]})));
+        assert!(sandbox.read("out/a.md").contains(other));
+    }
+}
+
+#[test]
+fn shuffling_blocks_needs_review() {
+    let shuffled = merge(json!({"body": [{"keep": "a.md:7"}, {"keep": "b.md"}, {"keep": "a.md:9"}]}));
+    assert_eq!(statuses(&folder().operate(shuffled)), ["review"]);
+}
+
+#[test]
 fn unknown_notes_spans_operations_and_ambiguous_edits_are_refused() {
     assert_refused(merge(json!({"sources": ["a.md", "nope.md"]})), "no note");
     assert_refused(merge(json!({"body": [{"keep": "a.md:7-99"}]})), "no span");
@@ -161,6 +185,7 @@ fn a_fact_from_elsewhere_is_quoted_and_an_invented_hook_is_only_discarded() {
 fn protected_notes_and_their_links_are_never_changed() {
     for (flags, name, text) in [
         ("--pin b.md", "x.md", "x"),
+        ("--pin memory/b.md", "x.md", "x"),
         ("--exclude 'x*'", "x.md", "See [[b]]."),
         ("", "team/x.md", "See [[b]]."),
         ("", "x.md", "---\npinned: true\n---\nb.md\n"),

@@ -63,3 +63,27 @@ fn a_name_on_disk_in_nfd_is_found_by_its_nfc_spelling() {
         ["safe"]
     );
 }
+
+#[test]
+fn a_mention_after_chinese_follows_and_the_projects_own_readme_does_not() {
+    let sandbox = Sandbox::indexed(&[
+        ("a.md", "One.\n".into()),
+        ("b.md", "Two.\n".into()),
+        ("README.md", "Three.\n".into()),
+        ("z.md", "详见b.md。Update README.md.\n".into()),
+    ]);
+    sandbox.operate(json!({"op": "merge", "sources": ["a.md", "b.md", "README.md"], "target": "a.md"}));
+    assert_eq!(sandbox.read("out/z.md"), "详见a.md。Update README.md.\n");
+}
+
+#[test]
+fn the_same_relative_link_in_two_folders_is_not_the_same_text() {
+    let body = || "See [the settings](cfg.md) for the ports.\n".to_owned();
+    let sandbox = Sandbox::indexed(&[
+        ("x/r.md", body()),
+        ("y/r.md", body()),
+        ("x/cfg.md", "One.\n".into()),
+        ("y/cfg.md", "Two.\n".into()),
+    ]);
+    assert_eq!(sandbox.rewrite("")["changed"], false);
+}

@@ -28,7 +28,7 @@ pub fn score(cases: &Path) -> (usize, usize) {
 
 #[test]
 fn the_labelled_cases_score_as_documented() {
-    assert_eq!(score(&fixture("verify/development.jsonl")), (55, 4));
+    assert_eq!(score(&fixture("verify/development.jsonl")), (55, 3));
     assert_eq!(score(&fixture("verify/held-out.jsonl")), (27, 0));
 }
 
