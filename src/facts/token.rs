@@ -184,7 +184,8 @@ impl<'a> Token<'a> {
                 let splits_digits = |at: usize| {
                     at > 0 && word[at..].starts_with('.') && word.as_bytes().get(at + 1).is_some_and(u8::is_ascii_digit)
                 };
-                if !splits_digits(end) && !(start > 0 && word.is_char_boundary(start - 1) && splits_digits(start - 1)) {
+                let starts_in_digits = start > 0 && word.is_char_boundary(start - 1) && splits_digits(start - 1);
+                if !starts_in_digits && !splits_digits(end) {
                     each(&word[start..end]);
                 }
             }

@@ -175,11 +175,8 @@ impl Model {
             (self.on_event)(Event::Progress { done: done.get(), of: items.len() });
             (at, Some(result))
         };
-        let mut results: Vec<_> = stream::iter(items.iter().enumerate())
-            .map(|item| one(item))
-            .buffer_unordered(self.lanes.get())
-            .collect()
-            .await;
+        let mut results: Vec<_> =
+            stream::iter(items.iter().enumerate()).map(&one).buffer_unordered(self.lanes.get()).collect().await;
         results.sort_by_key(|(at, _)| *at);
         results.into_iter().filter_map(|(_, result)| result).collect()
     }

@@ -57,6 +57,14 @@ pub fn insert(items: &mut Vec<Item>, mut new: Vec<Item>) {
     }
 }
 
+struct Section {
+    /// Sorted by: the top, sections that came before any entry, the plan's sections, the other old ones.
+    rank: (usize, usize),
+    name: String,
+    /// Each with its place in the section.
+    items: Vec<(usize, Item)>,
+}
+
 /// Puts the entries in the plan's sections and order. Everything else stays under its old heading.
 pub fn by_plan(items: Vec<Item>, new: Vec<Item>, wishes: &Wishes) -> Vec<Item> {
     let title = title(&items).cloned();
@@ -66,8 +74,7 @@ pub fn by_plan(items: Vec<Item>, new: Vec<Item>, wishes: &Wishes) -> Vec<Item> {
             next.role == Role::Heading && heading(&next.text).map(|h| h.0) <= heading(&items[at].text).map(|h| h.0)
         })
     };
-    // Sorted by: the top, sections that came before any entry, the plan's sections, the other old ones.
-    let mut sections: Vec<((usize, usize), String, Vec<(usize, Item)>)> = vec![((0, 0), String::new(), Vec::new())];
+    let mut sections = vec![Section { rank: (0, 0), name: String::new(), items: Vec::new() }];
     let mut front = Vec::new();
     for (at, item) in items.iter().chain(&new).enumerate() {
         let wish = item.note().and_then(|note| wishes.get(note));
@@ -93,26 +100,23 @@ pub fn by_plan(items: Vec<Item>, new: Vec<Item>, wishes: &Wishes) -> Vec<Item> {
             Some(wish) => (2, wish.position),
             None => (if at < first_entry { 1 } else { 3 }, at),
         };
-        let found = sections
-            .iter()
-            .position(|(_, other, _)| other.to_lowercase() == name.to_lowercase())
-            .unwrap_or_else(|| {
-                sections.push((rank, name.to_owned(), Vec::new()));
+        let found =
+            sections.iter().position(|other| other.name.to_lowercase() == name.to_lowercase()).unwrap_or_else(|| {
+                sections.push(Section { rank, name: name.to_owned(), items: Vec::new() });
                 sections.len() - 1
             });
         let section = &mut sections[found];
-        section.0 = section.0.min(rank);
+        section.rank = section.rank.min(rank);
         let place = wish
             .map_or(if item.entry().is_none() && at < first_entry { 0 } else { usize::MAX }, |wish| wish.position + 1);
-        section
-            .2
-            .extend((item.role != Role::Heading).then(|| (place, Item { section: section.1.clone(), ..item.clone() })));
+        section.items.extend(
+            (item.role != Role::Heading).then(|| (place, Item { section: section.name.clone(), ..item.clone() })),
+        );
     }
-    sections.sort_by_key(|(rank, ..)| *rank);
+    sections.retain(|section| !section.name.is_empty() || !section.items.is_empty());
+    sections.sort_by_key(|section| section.rank);
     let mut arranged: Vec<Item> = front.into_iter().chain(title.clone()).collect();
-    for (_, name, mut members) in
-        sections.into_iter().filter(|(_, name, members)| !name.is_empty() || !members.is_empty())
-    {
+    for Section { name, items: mut members, .. } in sections {
         members.sort_by_key(|(place, _)| *place);
         arranged.extend((!arranged.is_empty()).then(blank));
         let old = items.iter().find(|item| item.role == Role::Heading && item.section == name);

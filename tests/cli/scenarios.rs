@@ -40,7 +40,8 @@ fn other_ways_of_saving_give_the_same_result() {
     use unicode_normalization::UnicodeNormalization;
     let clean = Sandbox::rewritten();
     let utf16 = |text: &str| [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect();
-    let ways: [&dyn Fn(&str) -> Vec<u8>; 4] = [
+    type Save<'a> = &'a dyn Fn(&str) -> Vec<u8>;
+    let ways: [Save; 4] = [
         &|text| text.replace('\n', "\r\n").into(),
         &|text| format!("\u{feff}{text}").into(),
         &|text| text.nfd().collect::<String>().into(),
