@@ -45,6 +45,10 @@ mod text;
 mod verify;
 mod versioned;
 
+/// Reading notes makes many small allocations, which the system's allocator is slow at.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     cli::main()
 }

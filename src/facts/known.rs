@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, OnceCell};
 
+use memchr::memmem;
 use rustc_hash::FxHashSet;
 
 use super::{Fact, Kind, date, extract, facts_of, key, normal, number, token};
@@ -33,6 +34,29 @@ fn index(text: &str, keys: &mut FxHashSet<u64>) {
     }
 }
 
+/// Whether the fact is in `text` as it is written, and as a word of its own.
+fn stands_alone(fact: &Fact, text: &str) -> bool {
+    const LONGEST_PARAGRAPH: usize = 1500;
+    let is_edge = |c: char| c.is_whitespace() || "`()*\"';".contains(c);
+    let mut places = memmem::find_iter(text.as_bytes(), &fact.text).filter(|at| {
+        let after = text[at + fact.text.len()..].trim_start_matches(['.', ',', ':']);
+        text[..*at].chars().next_back().is_none_or(is_edge) && after.chars().next().is_none_or(is_edge)
+    });
+    let Some(at) = places.next() else { return false };
+    if !fact.text.bytes().all(|byte| byte.is_ascii_digit()) {
+        return true;
+    }
+    // Bare digits may be part of a date or a list's marker, which their paragraph tells.
+    let start = text[..at].rfind("\n\n").map_or(0, |gap| gap + 2);
+    let paragraph = text[start..].split("\n\n").next().unwrap_or_default();
+    if paragraph.len() > LONGEST_PARAGRAPH || paragraph.len() * 2 > text.len() {
+        return false;
+    }
+    let mut keys = FxHashSet::default();
+    index(paragraph, &mut keys);
+    fact.wanted.iter().any(|key| keys.contains(key))
+}
+
 impl Known {
     pub fn of(text: &str) -> Self {
         let mut known = Self::default();
@@ -55,31 +79,29 @@ impl Known {
         wanted.iter().any(|key| self.keys.get_or_init(index_all).contains(key))
     }
 
-    /// Whether the fact stands as a word of its own. A short number may be part of a date or a list's marker.
-    fn has_as_written(&self, fact: &Fact) -> bool {
-        let is_wide = fact.text.contains(is_cjk) && !matches!(fact.kind, Kind::Number | Kind::Date);
-        self.searches.update(|searches| searches + 1);
-        if !is_wide
-            && (self.searches.get() > SEARCHES
-                || self.keys.get().is_some()
-                || fact.text.bytes().all(|byte| byte.is_ascii_digit()))
-        {
-            return false;
-        }
-        let is_alone = |before: &str, after: &str| {
-            let mut after = after.trim_start_matches(['.', ',', ':']).chars();
-            let is_edge = |c: char| c.is_whitespace() || "`()*\"';".contains(c);
-            before.chars().next_back().is_none_or(is_edge) && after.next().is_none_or(is_edge)
-        };
+    /// The answer, where a plain search settles it.
+    fn search(&self, fact: &Fact) -> Option<bool> {
+        let is_value = matches!(fact.kind, Kind::Number | Kind::Date);
         // CJK text has no word boundaries to go by.
-        self.texts.iter().any(|text| {
-            text.match_indices(&fact.text)
-                .any(|(at, found)| is_wide || is_alone(&text[..at], &text[at + found.len()..]))
-        })
+        if !is_value && fact.text.contains(is_cjk) {
+            return self.texts.iter().any(|text| text.contains(&fact.text)).then_some(true);
+        }
+        self.searches.update(|searches| searches + 1);
+        if self.searches.get() > SEARCHES || self.keys.get().is_some() {
+            return None;
+        }
+        if self.texts.iter().any(|text| stands_alone(fact, text)) {
+            return Some(true);
+        }
+        // Only numbers and dates can be spelled with other letters.
+        let runs = fact.text.trim_start_matches(['v', 'V']).split(|c: char| !c.is_ascii_alphanumeric());
+        let run = runs.filter(|run| run.contains(char::is_alphabetic) && !is_value).max_by_key(|run| run.len())?;
+        let run = run.to_ascii_lowercase();
+        (!self.texts.iter().any(|text| text.to_ascii_lowercase().contains(&run))).then_some(false)
     }
 
     fn surely_has(&self, fact: &Fact) -> bool {
-        self.has_as_written(fact) || self.has_any(&fact.wanted)
+        self.search(fact).unwrap_or_else(|| self.has_any(&fact.wanted))
     }
 
     pub fn has(&self, fact: &Fact) -> bool {

@@ -70,7 +70,11 @@ pub fn normal(text: &str) -> Cow<'_, str> {
         _ => c,
     };
     let text = nfc(text);
-    if text.is_ascii() || text.chars().all(|c| plain(c) == c) { text } else { text.chars().map(plain).collect() }
+    if text.is_ascii() || text.chars().all(|c| c.is_ascii() || plain(c) == c) {
+        text
+    } else {
+        text.chars().map(plain).collect()
+    }
 }
 
 pub fn extract(text: &str) -> Vec<Fact> {

@@ -15,7 +15,7 @@ pub struct Token<'a> {
 
 pub fn split(text: &str) -> Vec<Token<'_>> {
     let code = markdown::code(text);
-    let mut tokens = Vec::new();
+    let mut tokens = Vec::with_capacity(text.len() / 6);
     let mut line_start = 0;
     for line in text.split_inclusive('\n') {
         let end = line_start + line.len();

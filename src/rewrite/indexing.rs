@@ -309,7 +309,7 @@ impl<'a> Builder<'a> {
                     let path = work.destination(note);
                     let added = self.additions.get(path).into_iter().flatten().map(String::as_str);
                     let left =
-                        [self.lister.after.notes.get(path).map(|note| note.text.as_str()), now.map(String::as_str)];
+                        [now.map(String::as_str), self.lister.after.notes.get(path).map(|note| note.text.as_str())];
                     let left: Vec<&str> = left.into_iter().flatten().chain(added).collect();
                     let unmatched = salvage::unmatched(&entry.hook, &left.join("\n\n"));
                     Change { unmatched, new: now.cloned(), ..Change::new(Effect::Reworded, "an index entry changed") }

@@ -1,5 +1,7 @@
 //! What a replaced text said that nothing else says.
 
+use std::cell::LazyCell;
+
 use crate::facts::Known;
 use crate::memory::Memory;
 use crate::text::sentences::{phrases, sentences};
@@ -23,10 +25,10 @@ pub fn unmatched(old: &str, left: &str) -> Vec<String> {
     if terms(old).len() < 2 {
         return Vec::new();
     }
-    let left: Vec<Terms> = sentences(left).into_iter().map(|range| terms(&left[range])).collect();
+    let left: Vec<_> = sentences(left).into_iter().map(|range| LazyCell::new(|| terms(&left[range]))).collect();
     let is_gone = |sentence: &&str| {
         let words = terms(sentence);
-        let holds_half = |near: &[Terms]| {
+        let holds_half = |near: &[LazyCell<Terms, _>]| {
             words.iter().filter(|word| near.iter().any(|other| other.contains(word))).count() * 2 >= words.len()
         };
         words.len() >= 2 && !left.windows(left.len().clamp(1, 2)).any(holds_half)

@@ -14,7 +14,10 @@ use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 pub use quotation::matches;
 
 pub fn nfc(text: &str) -> Cow<'_, str> {
-    if text.is_ascii() || is_nfc_quick(text.chars()) == IsNormalized::Yes {
+    // Below U+0300, and among the dashes, quotes and arrows, nothing combines.
+    let is_plain =
+        || text.chars().all(|c| c < '\u{300}' || matches!(c, '\u{2002}'..='\u{206f}' | '\u{2190}'..='\u{21ff}'));
+    if text.is_ascii() || is_plain() || is_nfc_quick(text.chars()) == IsNormalized::Yes {
         Cow::Borrowed(text)
     } else {
         Cow::Owned(text.nfc().collect())

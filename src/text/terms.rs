@@ -12,7 +12,7 @@ use super::{is_cjk, nfc};
 pub type Term = u64;
 pub type Terms = FxHashSet<Term>;
 
-static STOP_WORDS: LazyLock<FxHashSet<&'static str>> = LazyLock::new(|| {
+static STOP_WORDS: LazyLock<Terms> = LazyLock::new(|| {
     "a an the and or but if then than that this these those there here it its is are was were be been being am do does \
      did done doing has have had having of to in on at by for from with into onto as so such via per i you we they he she \
      them their our your my me us his her who whom which what when where why how while also too very just any some each \
@@ -25,7 +25,7 @@ static STOP_WORDS: LazyLock<FxHashSet<&'static str>> = LazyLock::new(|| {
      le les une des du et est sont dans sur pour par avec au aux ne pas il ce qui l d n qu \
      и в во на с со по к у о из за для что это не а но как при"
         .split_whitespace()
-        .collect()
+.map(hash).collect()
 });
 
 pub fn hash(word: &str) -> Term {
@@ -37,13 +37,14 @@ pub fn stem(word: &str) -> &str {
     if word.bytes().any(|byte| byte.is_ascii_digit()) {
         return word;
     }
-    let mut stem = word;
-    for suffix in ["ies", "ied", "ing", "ed", "es", "s", "ly", "e", "y"] {
-        if let Some(rest) = word.strip_suffix(suffix).filter(|rest| rest.len() >= 3 && !word.ends_with("ss")) {
-            stem = rest;
-            break;
-        }
-    }
+    let suffix = match word.as_bytes() {
+        [.., b's', b's'] => 0,
+        [.., _, _, _, b'i', b'e', b's' | b'd'] | [.., _, _, _, b'i', b'n', b'g'] => 3,
+        [.., _, _, _, b'e', b'd' | b's'] | [.., _, _, _, b'l', b'y'] => 2,
+        [.., _, _, _, b's' | b'e' | b'y'] => 1,
+        _ => 0,
+    };
+    let mut stem = &word[..word.len() - suffix];
     if let [.., _, _, a, b] = stem.as_bytes()
         && a == b
         && a.is_ascii()
@@ -66,7 +67,7 @@ pub fn scan(text: &str, mut each: impl FnMut(Term, usize)) {
             }
             if c.is_ascii() { word.push(c.to_ascii_lowercase()) } else { word.extend(c.to_lowercase()) }
         } else if !word.is_empty() {
-            if !STOP_WORDS.contains(word.as_str()) {
+            if !STOP_WORDS.contains(&hash(&word)) {
                 each(hash(stem(&word)), start);
             }
             word.clear();
@@ -83,7 +84,7 @@ pub fn scan(text: &str, mut each: impl FnMut(Term, usize)) {
 }
 
 pub fn terms(text: &str) -> Terms {
-    let mut found = Terms::default();
+    let mut found = Terms::with_capacity_and_hasher((text.len() / 8).min(256), FxBuildHasher);
     scan(&nfc(text), |term, _| {
         found.insert(term);
     });

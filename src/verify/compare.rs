@@ -120,8 +120,7 @@ fn most<T>(items: impl Iterator<Item = (f32, T)>) -> Option<(f32, T)> {
 impl<'p, 'a> Pairing<'p, 'a> {
     fn new(one: &'p Analysed<'a>, near: Vec<&'p Analysed<'a>>, own: &'p Pool<'a>, theirs: &'p Pool<'a>) -> Self {
         let score = |other: &Analysed| {
-            let values =
-                one.whole.facts.iter().filter(|fact| other.whole.facts.iter().any(|theirs| fact.is_in(theirs))).count();
+            let values = one.whole.facts.iter().filter(|fact| other.states(fact)).count();
             let is_fresh = !own.keys.contains(&other.sentence.key);
             likeness(&one.subject, &other.subject)
                 + coverage(&one.subject, &other.subject) * 0.5
@@ -142,9 +141,6 @@ impl<'p, 'a> Pairing<'p, 'a> {
 
     /// A name is kept anywhere in the note. A number or a flag is kept only in a sentence on the same subject.
     fn keeps(&self, fact: &Fact) -> bool {
-        if !self.theirs.holds(fact) {
-            return false;
-        }
         let is_weak = matches!(fact.kind, Kind::Number | Kind::Flag) && !self.one.sentence.is_label;
         let is_related = |other: &Analysed| {
             let shared = self.one.subject.intersection(&other.subject).count() as f32;
@@ -156,19 +152,23 @@ impl<'p, 'a> Pairing<'p, 'a> {
         let counts_the_same = |other: &Analysed| {
             counted.is_some_and(|noun| other.sentence.prose.contains(&format!("{} {noun}", fact.text)))
         };
-        let is_near = self.near.iter().any(|other| (is_related(other) || counts_the_same(other)) && other.holds(fact));
+        if self.near.iter().any(|other| other.states(fact) && (!is_weak || is_related(other))) {
+            return true;
+        }
+        let is_near =
+            || self.near.iter().any(|other| (is_related(other) || counts_the_same(other)) && other.holds(fact));
         // In a table or a list, a value may stand with none of its words.
         let is_alone = || {
+            let is_unique =
+                self.own.sentences.iter().take(2000).filter(|own| own.prose.contains(&fact.text)).nth(1).is_none();
             (0..self.theirs.sentences.len().min(400))
                 .filter(|at| !self.own.keys.contains(&self.theirs.sentences[*at].key))
                 .any(|at| {
                     let other = self.theirs.get(at);
-                    other.holds(fact)
-                        && (other.subject.len() <= 3
-                            || self.own.sentences.iter().filter(|own| own.prose.contains(&fact.text)).count() <= 1)
+                    (other.subject.len() <= 3 || is_unique) && other.holds(fact)
                 })
         };
-        !is_weak || is_near || is_alone()
+        self.theirs.holds(fact) && (!is_weak || is_near() || is_alone())
     }
 
     /// Whether `other` stands in `place` where `fact` stood. Names abound, so a name must have both neighbours right.

@@ -67,7 +67,12 @@ impl<'a> Analysed<'a> {
     }
 
     pub fn holds(&self, fact: &Fact) -> bool {
-        self.known.get_or_init(|| Known::of(&self.sentence.prose)).has(fact)
+        self.states(fact) || self.known.get_or_init(|| Known::of(&self.sentence.prose)).has(fact)
+    }
+
+    /// Whether it is one of this sentence's own facts. Cheaper and stricter than [`Self::holds`].
+    pub fn states(&self, fact: &Fact) -> bool {
+        self.whole.facts.iter().take(64).any(|own| fact.is_in(own))
     }
 
     /// The terms just before and just after a fact.

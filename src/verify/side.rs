@@ -36,9 +36,11 @@ impl Sentence {
             label.len() <= 28 && label.split(' ').count() <= 4 && label.chars().all(|c| c.is_alphabetic() || c == ' ')
         };
         let (label, prose) = lead_in.filter(|(label, _)| is_plain(label)).unwrap_or(("", prose));
-        let marks = |c: &char| !c.is_whitespace() && !"*`|".contains(*c);
-        let letters: String =
-            prose.trim_end_matches(['.', '。', ' ', '*']).chars().filter(marks).flat_map(char::to_lowercase).collect();
+        let marks = |c: &char| !c.is_whitespace() && !matches!(c, '*' | '`' | '|');
+        let mut letters = String::with_capacity(prose.len());
+        for c in prose.trim_end_matches(['.', '。', ' ', '*']).chars().filter(marks) {
+            if c.is_ascii() { letters.push(c.to_ascii_lowercase()) } else { letters.extend(c.to_lowercase()) }
+        }
         let (key, is_label) = (hash(&letters), is_label || heading(text).is_some());
         let prose = if matches!(label, "Why" | "How to apply") || label.starts_with("From ") {
             prose.to_owned()

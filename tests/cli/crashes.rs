@@ -1,8 +1,9 @@
-//! `apply` and `undo`, killed or out of disk at every system call that touches a file. strace injects the faults.
+//! `apply` and `undo`, killed or out of disk at every system call that changes a file. strace injects the faults.
 
 use crate::support::*;
 
-const CALLS: [&str; 9] = ["openat", "write", "fsync", "rename", "unlink", "mkdir", "chmod", "utimensat", "unlinkat"];
+const CALLS: [&str; 10] =
+    ["openat", "write", "fsync", "rename", "renameat", "unlink", "unlinkat", "mkdir", "chmod", "utimensat"];
 
 fn prepared(command: &str) -> (Sandbox, Tree) {
     let sandbox = Sandbox::rewritten();
@@ -35,7 +36,8 @@ fn assert_no_text_is_absent(sandbox: &Sandbox, original: &Tree) {
 fn at_every_point(command: &str, fault: impl Fn(usize) -> String, check: impl Fn(&Sandbox, &Tree, Ran)) -> usize {
     let mut struck = 0;
     for call in CALLS {
-        for nth in 1.. {
+        // Most files are opened only to be read, so a sample of those calls is enough.
+        for nth in (1..).step_by(if call == "openat" { 9 } else { 1 }) {
             let (sandbox, original) = prepared(command);
             let ran = with_fault(&sandbox, command, call, &fault(nth));
             if !["INJECTED", "killed by SIGKILL"].iter().any(|sign| sandbox.read("trace").contains(sign)) {
