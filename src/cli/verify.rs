@@ -16,6 +16,7 @@ use crate::text::{clip, count, some_of};
 use crate::verify::{Class, Comparison, Finding, Kind, Totals, verify};
 
 #[derive(clap::Args)]
+#[command(mut_group("ModelArgs", |group| group.requires("judge")))]
 pub struct Args {
     /// The folder as it was
     before: PathBuf,

@@ -13,7 +13,7 @@ use super::page::Pages;
 use super::relink::{self, Relinker};
 use super::{Change, Effect, Quote, Status, Verdict, arrange, salvage};
 use crate::facts::Known;
-use crate::memory::index::{Form, Item, Role};
+use crate::memory::index::{Entry, Form, Item, Role};
 use crate::memory::limit::Limit;
 use crate::memory::{INDEX, Memory, Note, path};
 use crate::text::count;
@@ -164,30 +164,34 @@ impl<'a> Builder<'a> {
         for (note, item) in self.items.iter().filter_map(|item| Some((item.note()?, item))) {
             current.entry(note).or_default().extend([&item.text, "\n"]);
         }
+        let mut by_note: BTreeMap<&str, Vec<(&str, &Entry)>> = BTreeMap::new();
         for (old, entry) in guard.items.iter().filter_map(|item| Some((own_note(item)?, item.entry()?))) {
-            let path = work.destination(old);
+            by_note.entry(work.destination(old)).or_default().push((old, entry));
+        }
+        let rescue = |path: &str, entries: &[(&str, &Entry)]| {
             let now = current.get(path).map_or("", String::as_str);
-            let overruled = work.overruled.get(old);
-            let is_kept = now.contains(&entry.hook) && now.contains(&entry.title);
-            let Some(note) =
-                self.lister.after.notes.get(path).filter(|note| !is_kept && guard.protection.of(note).is_none())
-            else {
-                continue;
-            };
-            let mut known = Known::of(&note.text);
-            [now]
-                .into_iter()
-                .chain(overruled.map(String::as_str))
-                .chain(self.additions.get(path).into_iter().flatten().map(String::as_str))
-                .for_each(|text| known.add(text));
-            let title = if path::is_markdown(&entry.title) { "" } else { &entry.title };
-            let words = format!("{title}; {}", entry.hook);
-            if let Some(phrases) = salvage::unique_phrases(guard.before, INDEX, &words, &mut known) {
-                let phrases = self.lister.relinker.index_text(&phrases);
-                self.changes.push(
-                    Change::new(Effect::Moved, format!("only the index said this, so it moved into {path}"))
-                        .to(&phrases),
-                );
+            let is_gone = |entry: &Entry| !now.contains(&entry.hook) || !now.contains(&entry.title);
+            let note = self.lister.after.notes.get(path).filter(|note| guard.protection.of(note).is_none());
+            let mut rescued: Vec<String> = Vec::new();
+            for (note, (old, entry)) in
+                entries.iter().filter(|(_, entry)| is_gone(entry)).filter_map(|gone| note.zip(Some(gone)))
+            {
+                let mut known = Known::of(&note.text);
+                known.add(now);
+                let added = self.additions.get(path).into_iter().flatten().chain(&rescued);
+                added.chain(work.overruled.get(*old)).for_each(|text| known.add(text));
+                let title = if path::is_markdown(&entry.title) { "" } else { &entry.title };
+                let phrases =
+                    salvage::unique_phrases(guard.before, INDEX, &format!("{title}; {}", entry.hook), &mut known);
+                rescued.extend(phrases.map(|phrases| self.lister.relinker.index_text(&phrases)));
+            }
+            rescued
+        };
+        let rescued: Vec<_> = by_note.par_iter().map(|(path, entries)| (*path, rescue(path, entries))).collect();
+        for (path, all) in rescued {
+            for phrases in all {
+                let reason = format!("only the index said this, so it moved into {path}");
+                self.changes.push(Change::new(Effect::Moved, reason).to(&phrases));
                 self.additions.entry(path.to_owned()).or_default().push(phrases);
             }
         }
