@@ -108,7 +108,8 @@ impl Run<'_> {
         let (app, config, now) = (self.app, self.app.config()?, Timestamp::now());
         let folder = Folder::read_for_rewrite(dir)?;
         let usual = app.default_out(dir, &folder.root)?;
-        let is_waiting = waiting(app, &usual, &folder).is_some_and(|receipt| receipt.is_precious);
+        let result = waiting(app, &usual, &folder);
+        let is_waiting = result.as_ref().is_some_and(|receipt| receipt.is_precious);
         let mut choice = self.args.model.choose(app, &config, false)?;
         choice.max_cost = choice.max_cost.min(self.ledger.left_this_month(&config.auto, now).max(0.0));
         choice.must_hold_cap = true;
@@ -123,6 +124,9 @@ impl Run<'_> {
             waiting: is_waiting.then_some(&usual),
         };
         let (reason, is_full_run) = match self.ledger.gate(&config.auto, &situation) {
+            Gate::Skip(why) if result.is_some() && !why.contains("memdream review") => {
+                return skip(app, &format!("{why}; the last result is still in {}", quoted(&usual)));
+            }
             Gate::Skip(why) => return skip(app, &why),
             Gate::Run(reason) => (reason, true),
             Gate::FitIndex(obstacle) => {
@@ -192,9 +196,10 @@ impl Run<'_> {
         self.app.console.summary(json, || {
             let applied = record.map_or(String::new(), |record| {
                 format!(
-                    "\nApplied the safe part: {}. `memdream undo {}` takes it back.",
+                    "\nApplied the safe part: {}. `memdream undo {}` takes it back.\nThe report is {}.",
                     log::files(&record),
-                    quoted(&receipt.source)
+                    quoted(&receipt.source),
+                    quoted(&destination.report.join("report.html"))
                 )
             });
             let rest = left

@@ -79,7 +79,8 @@ impl<'a> Job<'a> {
         for glob in given {
             let only = Options { exclude: glob.clone(), ..Options::default() }.protection()?;
             if !job.folder.entries.iter().any(|entry| only.excludes(&entry.name)) {
-                app.console.notice(&format!("`{}` matches no file of the memory folder", glob[0]));
+                // Even with --quiet, since a mistyped --exclude sends a private note.
+                app.console.tell(&format!("note: `{}` matches no file of the memory folder", glob[0]));
             }
         }
         Ok(job)

@@ -171,6 +171,7 @@ mod tests {
                 "1万8000L, 2만 5천 장, forty-five days, 38,50 mètres, 19 h 30",
             ),
             ("3 retries", "three retries"),
+            ("500 ms", "five hundred ms"),
             ("`git  pull\n--rebase`", "Git pull --rebase"),
             ("backoff.go and 3fa9c1d", "internal/backoff.go and 3fa9c1d77e0b"),
             ("version 2.8.0", "v2.8.0"),
@@ -184,6 +185,7 @@ mod tests {
         assert_eq!(lost("`base-lr3e4-step48000`", "`base-lr3e4`"), ["base-lr3e4-step48000"]);
         assert_eq!(lost("v1.12.3 and Python 3.10", "v1.12 and Python 3.1"), ["v1.12.3", "3.10"]);
         assert_eq!(lost("30초", "30분"), ["30초"]);
+        assert_eq!(lost("retry 5 times", "retry five hundred times").len(), 1);
         assert_eq!(lost("port 543", "port 5433 on 2026-05-43"), ["543"]);
         assert_eq!(lost("`rm -r`", "`rm -R`"), ["-r"]);
     }

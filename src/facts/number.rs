@@ -195,7 +195,11 @@ pub fn implied(text: &str, tokens: &[Token]) -> Vec<u64> {
     // "forty-five", "seven-file"
     let words = token.text.split('-').take(2).map_while(|word| Some((spelled(word)?, word.len() + 1)));
     if let Some((value, length)) = words.reduce(|tens, ones| (tens.0 + ones.0, tens.1 + ones.1)) {
-        return keys(&[value.to_string()], leading(&text[token.at + length - 1..], unit).map(|(unit, _)| unit)).1;
+        let rest = &text[token.at + length - 1..];
+        let scales = [("hundred", 100), ("thousand", 1000), ("million", 1_000_000)];
+        let (scale, end) =
+            leading(rest, |word| scales.iter().find(|scale| scale.0 == word).map(|scale| scale.1)).unwrap_or((1, 0));
+        return keys(&[(value * scale).to_string()], leading(&rest[end..], unit).map(|(unit, _)| unit)).1;
     }
     if token.is_word || !token.text.contains(|c: char| c.is_ascii_digit()) {
         return Vec::new();

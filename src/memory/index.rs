@@ -137,8 +137,11 @@ pub fn parse(memory: &Memory, index: &Note) -> Vec<Item> {
         index.line_at(body_start + range.start)..=index.line_at(body_start + range.end - 1)
     };
     let comments = markdown::comment_blocks(index.body()).into_iter().map(lines_of);
-    let comments =
-        comments.filter(|lines| index.lines(lines).trim_end().ends_with("-->")).map(|lines| (lines, Role::Hidden));
+    // A long comment with text after it stays in one piece, so that no entry is put inside it.
+    let comments = comments.filter_map(|lines| match index.lines(&lines).trim_end().ends_with("-->") {
+        true => Some((lines, Role::Hidden)),
+        false => (lines.start() != lines.end()).then_some((lines, Role::Text)),
+    });
     let fences = markdown::code(index.body()).into_iter().filter(|code| code.fenced).map(|code| lines_of(code.range));
     // An unclosed fence would hide every entry after it.
     let closed =

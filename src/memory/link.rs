@@ -15,7 +15,7 @@ const LONGEST: usize = 600;
 pub enum Kind {
     /// `[[name]]`
     Wiki,
-    /// `[label](file.md)`
+    /// `[label](file.md)`, or the definition `[label]: file.md`
     Markdown,
     /// A bare `file.md`
     Mention,
@@ -58,6 +58,10 @@ impl Link {
         self
     }
 
+    pub fn is_definition(&self) -> bool {
+        self.kind == Kind::Markdown && self.label.is_none()
+    }
+
     /// Everything but the label.
     pub fn markup(&self) -> Vec<Range<usize>> {
         match &self.label {
@@ -71,6 +75,7 @@ impl Link {
 pub fn scan(text: &str) -> Vec<Link> {
     let mut links = wikilinks(text);
     links.extend(markdown_links(text));
+    links.extend(definitions(text));
     links.sort_by_key(|link| link.range.start);
     let mut markup: Vec<Range<usize>> = links.iter().flat_map(Link::markup).collect();
     markup.sort_by_key(|range| range.start);
@@ -140,18 +145,33 @@ fn markdown_links(text: &str) -> Vec<Link> {
             }
             None => inner.split(" \"").next().unwrap_or(inner).trim_end(),
         };
-        let written = destination.split('#').next().unwrap_or(destination);
-        let has_scheme = written.split('/').next().is_some_and(|first| first.contains(':'));
-        if written.is_empty() || has_scheme {
-            continue;
-        }
-        let mut link =
-            Link::new(Kind::Markdown, &percent_decode_str(written).decode_utf8_lossy(), start..start + written.len());
+        let Some(mut link) = local(destination, start) else { continue };
         link.range = open..close + 2 + length + 1;
         link.label = Some(open + 1..close);
         links.push(link);
     }
     links
+}
+
+/// The link for a destination that starts at `start`, unless it is a URL.
+fn local(destination: &str, start: usize) -> Option<Link> {
+    let written = destination.split('#').next()?;
+    let written = written.find(".md?").map_or(written, |dot| &written[..dot + 3]);
+    let has_scheme = written.split('/').next().is_some_and(|first| first.contains(':'));
+    let target = percent_decode_str(written).decode_utf8_lossy();
+    (!written.is_empty() && !has_scheme).then(|| Link::new(Kind::Markdown, &target, start..start + written.len()))
+}
+
+/// `[label]: file.md`
+fn definitions(text: &str) -> impl Iterator<Item = Link> {
+    text.match_indices("]: ").filter_map(|(close, _)| {
+        let label = text[text.ceil_char_boundary(close.saturating_sub(LONGEST))..close].rsplit('\n').next()?;
+        label.trim_start().strip_prefix('[').filter(|label| !label.starts_with('^') && !label.contains(['[', ']']))?;
+        let rest = ahead(text, close + 3);
+        let (inner, end) = rest.trim_start().strip_prefix('<').map_or((rest.trim_start(), ' '), |inner| (inner, '>'));
+        let link = local(inner.split(end).next()?, close + 3 + rest.len() - inner.len())?;
+        path::is_markdown(&link.target).then_some(Link { tentative: true, ..link })
+    })
 }
 
 fn unmatched(chars: impl Iterator<Item = (usize, char)>, deeper: char, wanted: char) -> Option<usize> {
@@ -178,19 +198,13 @@ fn mentions(text: &str) -> impl Iterator<Item = Link> {
         }
         let behind = &text[text.ceil_char_boundary(dot.saturating_sub(LONGEST))..dot];
         let name = &behind[behind.trim_end_matches(is_name_char).len()..];
-        // Chinese and Japanese put no space before a name.
-        let latin = &name[name.trim_end_matches(|c| !is_cjk(c)).len()..];
-        let names = [
-            Some(name),
-            Some(latin).filter(|latin| latin.len() < name.len() && latin.starts_with(char::is_alphanumeric)),
-        ];
-        Some(
-            names
-                .into_iter()
-                .flatten()
-                .filter(|name| !name.is_empty() && !name.starts_with("//"))
-                .map(move |name| dot - name.len()..end),
-        )
+        // Chinese and Japanese put no space before a name: it starts with the Latin letters, or after a word like "see".
+        let latin = name.trim_end_matches(|c| !is_cjk(c)).len();
+        let led = name.rmatch_indices(|c| is_cjk(c) && "はをにのとがもでへやば见見看考照在阅読读和与及".contains(c));
+        let mut starts: Vec<usize> = led.take(8).map(|(at, word)| at + word.len()).chain([0]).collect();
+        starts.extend(Some(latin).filter(|at| !starts.contains(at) && name[*at..].starts_with(char::is_alphanumeric)));
+        let names = starts.into_iter().map(move |at| &name[at..]);
+        Some(names.filter(|name| !name.is_empty() && !name.starts_with("//")).map(move |name| dot - name.len()..end))
     });
     names.flatten().map(|range| Link::new(Kind::Mention, &text[range.clone()], range))
 }

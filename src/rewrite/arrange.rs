@@ -153,13 +153,24 @@ pub fn prune(items: &mut Vec<Item>, emptied: &BTreeSet<String>) {
 pub fn head_tables(items: Vec<Item>, head: Option<&Item>) -> Vec<Item> {
     let mut headed: Vec<Item> = Vec::new();
     for item in items {
-        let opens_table = item.entry().is_some()
+        let bars = |item: &Item| item.text.lines().next().map(|row| row.matches('|').count());
+        let is_dead_entry = item.role == Role::Text && head.is_some_and(|head| bars(head) == bars(&item));
+        let opens_table = (item.entry().is_some() || is_dead_entry)
             && is_table_row(&item.text)
             && !headed.last().is_some_and(|last| is_table_row(&last.text));
         headed.extend(head.filter(|_| opens_table).map(|head| Item { section: item.section.clone(), ..head.clone() }));
         headed.push(item);
     }
     headed
+}
+
+/// Escapes a comment that is never closed, where a later line would now close it and hide all between.
+pub fn disarm_comments(items: &mut [Item]) {
+    let Some(last) = items.iter().rposition(|item| item.text.contains("-->")) else { return };
+    let is_open = |item: &&mut Item| item.text.trim_start().starts_with("<!--") && !item.text.contains("-->");
+    for item in items[..last].iter_mut().filter(is_open) {
+        item.text = item.text.replacen("<!--", "\\<!--", 1);
+    }
 }
 
 pub fn render(items: &[Item]) -> String {

@@ -57,8 +57,8 @@ pub fn propose(guard: &Guard, operation: &Operation, notes: &[Arc<Note>]) -> Res
     if !missing.is_empty() {
         return Err(format!("it is not a repeat: {} would leave the folder with it", some_of(&missing, 3)));
     }
-    if let Some((_, how)) = contradictions(note.body(), &left).first() {
-        return Err(format!("it is not a repeat, since its evidence says otherwise: {how}"));
+    if let Some(found) = contradictions(note.body(), &left).first() {
+        return Err(format!("it is not a repeat, since its evidence says otherwise: {}", found.message));
     }
     // The heir's own description may be replaced, but then its facts move into the heir.
     known.add(heir.description());

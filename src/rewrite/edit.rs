@@ -11,6 +11,7 @@ use crate::facts::Known;
 use crate::memory::{Note, link};
 use crate::plan::Edit;
 use crate::text::{clip, matches, some_of};
+use crate::verify::contradictions;
 
 struct Applied<'a> {
     edit: &'a Edit,
@@ -56,7 +57,12 @@ pub fn apply(
         let change = match guard.evidence.against(Subject::Edit { was: &was, now: &now, block: &block }, &edit.evidence)
         {
             Ok(evidence) => Change::new(Effect::Overruled, "corrected").of(old.clone()).citing(evidence),
-            Err(_) if lost.is_empty() => Change::new(Effect::Reworded, "edited without evidence"),
+            Err(why) if lost.is_empty() => {
+                match contradictions(&was, &now).iter().find(|found| !found.facts.is_empty()) {
+                    Some(swap) => return Err(format!("in an edit {}, and {why}", swap.message)),
+                    None => Change::new(Effect::Reworded, "edited without evidence"),
+                }
+            }
             Err(why) => return Err(format!("an edit removes {}, and {why}", some_of(&lost, 3))),
         };
         changes.extend(sources.vet(&now)?);

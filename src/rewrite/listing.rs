@@ -13,7 +13,7 @@ use crate::memory::{INDEX, Memory, Note, Target, path};
 use crate::plan::Listing;
 use crate::text::terms::{coverage, terms};
 use crate::text::{clip, markdown};
-use crate::verify::is_rule;
+use crate::verify::{has_negation, is_rule};
 
 /// The longest hook that is made from a description.
 const HOOK: usize = 150;
@@ -171,10 +171,16 @@ impl Lister<'_> {
         if (title, &hook) == (&entry.title, &entry.hook) {
             return relinked;
         }
-        Item { lines: place.lines.clone(), ..self.entry(note, title, &hook, &place.section) }
+        let mut item = Item { lines: place.lines.clone(), ..self.entry(note, title, &hook, &place.section) };
+        if place.text.starts_with(|c: char| c.is_ascii_digit())
+            && let Some((number, bullet)) = markdown::list_marker(&place.text).zip(markdown::list_marker(&item.text))
+        {
+            item.text.replace_range(..bullet, &place.text[..number]);
+        }
+        item
     }
 
-    /// A dead entry stays as a plain line if its hook says something, since no note is left to say it.
+    /// A dead entry stays as a plain line if it holds a fact, a rule or a long hook, since no note is left to say it.
     fn without_link(&self, item: &Item, entry: &Entry) -> Option<Item> {
         let words = [entry.title.as_str(), &entry.hook]
             .into_iter()
@@ -182,8 +188,15 @@ impl Lister<'_> {
         let words = self.relinker.index_text(&words.collect::<Vec<_>>().join(": "));
         let says_something = !facts::extract(&self.after.prose(INDEX, &words)).is_empty()
             || terms(&entry.hook).len() >= 5
-            || (is_rule(&entry.hook) && entry.hook.contains(' '));
-        says_something.then(|| Item { role: Role::Text, text: format!("- {words}"), ..item.clone() })
+            || (is_rule(&words) && (terms(&words).len() > 1 || entry.hook.contains(' ')))
+            || (has_negation(&entry.hook) && !terms(&entry.hook).is_empty())
+            || (!entry.hook.is_empty() && ["feedback_", "feedback-"].iter().any(|prefix| item.text.contains(prefix)));
+        let text = if markdown::is_table_row(&item.text) {
+            self.relinker.index_text(&without_first_link(&item.text))
+        } else {
+            format!("- {words}")
+        };
+        says_something.then(|| Item { role: Role::Text, text, ..item.clone() })
     }
 
     /// An entry for a note that had none, from its description or else its first sentence.
@@ -222,8 +235,14 @@ pub fn own_note(item: &Item) -> Option<&str> {
     item.entry().filter(|entry| !entry.shared)?.note.as_deref()
 }
 
+fn without_first_link(text: &str) -> String {
+    let Some(link) = crate::memory::link::scan(text).into_iter().next() else { return text.to_owned() };
+    let words = link.label.map_or(link.target.as_str(), |label| &text[label]);
+    [&text[..link.range.start], path::without_extension(words), &text[link.range.end..]].concat()
+}
+
 /// Words of a note for use in the index, where its links would lead elsewhere or dangle a second time.
-fn unlinked(text: &str) -> String {
+pub fn unlinked(text: &str) -> String {
     let mut plain = text.to_owned();
     let mut end = text.len();
     for link in crate::memory::link::scan(text).iter().rev().filter(|link| link.kind != Kind::Mention) {

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::listing::Lister;
+use super::listing::{Lister, unlinked};
 use super::{Change, Effect, arrange};
 use crate::memory::frontmatter::quote;
 use crate::memory::index::{Item, Role};
-use crate::memory::{Encoding, Note, loose_key};
+use crate::memory::{Encoding, Note, link, loose_key};
 use crate::text::terms::{self, Term};
-use crate::text::{clip, count, is_cjk, nfc};
+use crate::text::{clip, count, is_cjk, nfc, squash};
 
 /// Every page's file name starts with this.
 pub const PREFIX: &str = "index-";
@@ -49,7 +49,10 @@ impl<'a> Pages<'a> {
             .filter(|section| !section.is_empty() && items.iter().all(|item| item.section == *section));
         let about =
             section.map_or_else(|| keywords.iter().take(2).cloned().collect::<Vec<_>>().join(", "), str::to_owned);
-        let title = clip(&title.map_or_else(|| format!("{MORE}{about}"), str::to_owned), 60);
+        let (title, hook) = own_words(items)
+            .filter(|(title, hook)| !secrets.are_in(title) && !secrets.are_in(hook))
+            .unwrap_or_else(|| (title.map_or_else(|| format!("{MORE}{about}"), str::to_owned), hook));
+        let (title, hook) = (clip(&title, 60), clip(&hook, OPEN_FOR.len() + HOOK + 1));
         let name = self.free_name(title.trim_start_matches(MORE));
 
         let mut body: Vec<Item> = Vec::new();
@@ -99,6 +102,15 @@ impl<'a> Pages<'a> {
         let mut names = std::iter::once(base.clone()).chain((2..).map(|number| format!("{base}-{number}")));
         names.find(|name| taken.insert(loose_key(name))).unwrap_or(base)
     }
+}
+
+/// The title and hook of a lone line that leads with a link out of the folder.
+fn own_words(items: &[Item]) -> Option<(String, String)> {
+    let [Item { role: Role::Text, text, .. }] = items else { return None };
+    let link =
+        link::scan(text).into_iter().next().filter(|link| !text[..link.range.start].contains(char::is_alphabetic))?;
+    let hook = text[link.range.end..].trim_start_matches([' ', '*', ':', '-', '–', '—']);
+    Some((text[link.label?].to_owned(), squash(&unlinked(hook))))
 }
 
 /// The words that most of `items` have, titles first, since a hook must say when to open the page.

@@ -131,7 +131,8 @@ impl Relinker<'_> {
             },
         };
         let to = self.work.destination(old);
-        if (to == now_in && (old != from || from != now_in)) || self.work.deleted.contains(to) {
+        if (to == now_in && (old != from || from != now_in) && !link.is_definition()) || self.work.deleted.contains(to)
+        {
             return plain(text, link);
         }
         let is = self.after.resolve(now_in, link);

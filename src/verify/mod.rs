@@ -21,11 +21,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::facts::Fact;
 use crate::memory::limit::Limit;
-use crate::memory::{Memory, Note};
+use crate::memory::{INDEX, Memory, Note};
+use crate::text::markdown::heading;
 use crate::text::{some_of, squash};
 use compare::{Difference, Way};
 use pool::Pool;
-pub use sense::is_rule;
+pub use sense::{has_negation, is_rule};
 use side::{Sentence, Side};
 pub use trace::Homes;
 
@@ -119,8 +120,8 @@ pub fn verify(before: &Memory, after: &Memory, limit: Limit) -> Comparison {
     Comparison { findings, homes }
 }
 
-/// The lines of `old` that `new` says otherwise, each with how. The guard asks this of text that is dropped as a repeat.
-pub fn contradictions(old: &str, new: &str) -> Vec<(usize, String)> {
+/// What `new` says otherwise than `old`, by line of `old`. The guard asks this of dropped repeats and of edits.
+pub fn contradictions(old: &str, new: &str) -> Vec<Finding> {
     let [old, new] = [("old.md", old), ("new.md", new)].map(|(path, text)| {
         Memory::new([Arc::new(Note::new(path, format!("\n{text}"), Default::default()))], BTreeMap::new())
     });
@@ -134,7 +135,7 @@ pub fn contradictions(old: &str, new: &str) -> Vec<(usize, String)> {
         .filter_map(|(sentence, difference)| describe(sentence, difference, None, Way::Lost));
     findings
         .filter(|finding| finding.kind == Kind::Changed)
-        .map(|finding| (finding.line - 1, finding.message))
+        .map(|finding| Finding { line: finding.line - 1, ..finding })
         .collect()
 }
 
@@ -160,7 +161,11 @@ fn content(here: &Side, there: &Side, homes: &Homes, way: Way, reported: &[Strin
     found.retain(|(sentence, ..)| !reported.contains(squash(&sentence.text).as_str()));
 
     let travels = |sentence: &Sentence, fact: &Fact| {
-        fact.is_distinctive() || (way == Way::Invented && (sentence.is_label || fact.kind == crate::facts::Kind::Date))
+        // A heading of the index belongs to no one note.
+        let is_section = sentence.file.eq_ignore_ascii_case(INDEX) && heading(&sentence.text).is_some();
+        fact.is_distinctive()
+            || is_section
+            || (way == Way::Invented && (sentence.is_label || fact.kind == crate::facts::Kind::Date))
     };
     let candidates = found
         .iter()

@@ -10,6 +10,10 @@ pub fn is_rule(text: &str) -> bool {
     Words::of(text).from("rule").next().is_some()
 }
 
+pub fn has_negation(text: &str) -> bool {
+    !Words::of(text).negations().is_empty()
+}
+
 /// In `--no-cache`, nothing is negated.
 fn without_facts(analysed: &Analysed, passage: &Passage) -> String {
     let (mut text, range) = (analysed.text(passage).to_owned(), &passage.range);
@@ -134,9 +138,45 @@ pub fn flipped(was: &Analysed, now: &Analysed, near: &[&Analysed]) -> Option<Str
             return Some("it lost its “only”".into());
         }
     }
+    // In `verify_tls: true`, the value is a clause of its own with nothing to match it by.
+    let is_one_word_off = was.subject.difference(&now.subject).count() == 1
+        && now.subject.difference(&was.subject).count() == 1
+        && was.subject.len() > 1;
+    let whole = |text: &str, sentence| Wording { clause: Words::of(text), sentence };
+    if is_one_word_off
+        && !negations_differ
+        && let Some(opposite) = opposite(&whole(&was_text, &all_was), &whole(&now_text, &all_now))
+    {
+        return Some(opposite);
+    }
+    let (old, new) = (signs(&was.sentence.prose), signs(&now.sentence.prose));
+    if let Some((old, new)) = old.iter().zip(&new).find(|(a, b)| a != b && is_twin && old.len() == new.len()) {
+        return Some(format!("its sense changed: “{old}” became “{new}”"));
+    }
     let is_german = all_was.from("german").next().is_some();
     let traded = || traded_places(&sequence(was), &sequence(now)).then(|| "two of its parts traded places".into());
     is_twin.then(|| renamed(&was_text, &now_text, is_german).or_else(traded)).flatten()
+}
+
+/// The comparisons with a number and the check boxes of a text, sorted.
+fn signs(text: &str) -> Vec<&'static str> {
+    let sign = |(at, mark): (usize, &str)| {
+        let (before, rest) = (&text[..at], &text[at..]);
+        let value = rest[mark.len()..].trim_start_matches(['=', ' ', '$']);
+        let compares = value.starts_with(|c: char| c.is_ascii_digit()) && !before.ends_with(['-', '=', '<', '>']);
+        match mark {
+            "<" | "≤" if compares => Some("<"),
+            ">" | "≥" if compares => Some(">"),
+            "=" if rest.starts_with("==") => Some("=="),
+            "!" if rest.starts_with("!=") => Some("!="),
+            _ => ["[x]", "[ ]"]
+                .into_iter()
+                .find(|sign| rest.get(..3).is_some_and(|rest| rest.eq_ignore_ascii_case(sign))),
+        }
+    };
+    let mut signs: Vec<&str> = text.match_indices(['<', '>', '≤', '≥', '=', '!', '[']).filter_map(sign).collect();
+    signs.sort_unstable();
+    signs
 }
 
 /// One name or spelled-out number in place of another. German capitalises every noun, so it has no names to go by.

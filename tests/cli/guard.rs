@@ -234,3 +234,38 @@ fn a_large_loss_needs_its_flag() {
     assert!(!sandbox.has("out"));
     assert_eq!(statuses(&sandbox.rewrite("--plan plan.json --allow-large-loss")), ["review"]);
 }
+
+#[test]
+fn a_repeat_with_another_sign_box_or_setting_is_put_back() {
+    for (kept, dropped) in [
+        ("Keep the p99 latency < 200 ms.", "Keep the p99 latency > 200 ms."),
+        ("It needs `python>=3.11`.", "It needs `python<=3.11`."),
+        ("- [ ] rotate the keys", "- [x] rotate the keys"),
+        ("```yaml\nverify_tls: true\n```\n\nIt is `false` in no file.", "```yaml\nverify_tls: false\n```"),
+    ] {
+        let sandbox = Sandbox::indexed(&[("a.md", format!("{kept}\n")), ("b.md", format!("{dropped}\n"))]);
+        sandbox.operate(merge(json!({"body": [{"keep": "a.md"}], "drops": [{"span": "b.md", "why": "duplicate"}]})));
+        assert!(sandbox.read("out/a.md").contains(dropped), "{dropped}");
+    }
+}
+
+#[test]
+fn text_keeps_its_heading_rather_than_fall_under_another() {
+    let sandbox = Sandbox::indexed(&[
+        ("a.md", "## Production\n\nNever wipe it.\n".into()),
+        ("b.md", "## Scratch\n\nThrow it away at will.\n".into()),
+    ]);
+    let drops = json!([{"span": "b.md:1", "why": "duplicate"}]);
+    sandbox.operate(merge(json!({"body": [{"keep": "a.md"}, {"keep": "b.md:3"}], "drops": drops})));
+    assert!(sandbox.read("out/a.md").ends_with("it.\n\n## Scratch\n\nThrow it away at will.\n"));
+    sandbox
+        .operate(merge(json!({"body": [{"keep": "a.md"}, {"text": "## Trials"}, {"keep": "b.md:3"}], "drops": drops})));
+    assert!(!sandbox.read("out/a.md").contains("## Scratch"));
+}
+
+#[test]
+fn an_edit_that_swaps_two_values_needs_evidence() {
+    let sandbox = Sandbox::indexed(&[("a.md", "Staging uses port 5433. Prod uses port 5432.\n".into())]);
+    let report = sandbox.operate(fix("5433. Prod uses port 5432", "5432. Prod uses port 5433", &[]));
+    assert_eq!(statuses(&report), ["refused"]);
+}

@@ -134,3 +134,47 @@ fn any_sensible_limit_can_be_met() {
     }
     Sandbox::small().run("rewrite memory --limit-size 10").fails("--limit-size");
 }
+
+#[test]
+fn a_dead_entry_that_states_a_rule_stays_in_the_form_of_its_index() {
+    for (index, left) in [
+        (
+            "- [A](a.md) — a\n- [Never force a push](x.md)\n- [Style](y.md) — no tabs\n- [Z](z.md) — routing\n",
+            "- [A](a.md) — a\n- Never force a push\n- Style: no tabs\n",
+        ),
+        (
+            "| Note | When |\n|---|---|\n| [Proxy](x.md) | port 99 |\n| [A](a.md) | a |\n",
+            "| Note | When |\n|---|---|\n| Proxy | port 99 |\n| [A](a.md) | a |\n",
+        ),
+    ] {
+        let sandbox = Sandbox::new(&[("MEMORY.md", index), ("a.md", "A.\n")]);
+        sandbox.rewrite("");
+        assert_eq!(sandbox.read("out/MEMORY.md"), left);
+    }
+}
+
+#[test]
+fn a_numbered_entry_keeps_its_number() {
+    let index = "1. [A](a.md) — one\n2. [B](b.md) — two\n";
+    let sandbox = Sandbox::new(&[("MEMORY.md", index), ("a.md", "A.\n"), ("b.md", "B.\n")]);
+    sandbox.operate(json!({"op": "merge", "sources": ["a.md", "b.md"], "target": "a.md"}));
+    assert_eq!(sandbox.read("out/MEMORY.md"), "1. [A](a.md) — one; two\n");
+}
+
+#[test]
+fn a_long_line_that_links_out_of_the_folder_keeps_its_title() {
+    let index =
+        format!("- [A](a.md) — a\n- [The roadmap](../plan.md) — what comes next, {}\n", "and more, ".repeat(90));
+    let sandbox = Sandbox::new(&[("MEMORY.md", index.as_str()), ("a.md", "A.\n")]);
+    sandbox.rewrite("--limit-size 800");
+    assert!(sandbox.read("out/MEMORY.md").contains("- [The roadmap](index-the-roadmap.md) — what comes next"));
+}
+
+#[test]
+fn no_comment_hides_a_new_entry() {
+    for index in ["<!-- never closed\n", "<!--\n- [A](a.md) — hidden\n--> shown\n"] {
+        let sandbox = Sandbox::new(&[("MEMORY.md", index), ("a.md", "One --> two.\n")]);
+        sandbox.run("rewrite memory --out out").ok();
+        assert_eq!(sandbox.json("check out")["findings"], json!([]), "{index}");
+    }
+}

@@ -87,3 +87,21 @@ fn the_same_relative_link_in_two_folders_is_not_the_same_text() {
     ]);
     assert_eq!(sandbox.rewrite("")["changed"], false);
 }
+
+#[test]
+fn definitions_queries_and_names_glued_to_japanese_follow_a_merge() {
+    let hub = "[One][r], [q](old%20way.md?plain=1)\n\n詳細は切り戻し.mdを参照。\n\n[r]: <old way.md>\n[s]: old%20way.md#top\n";
+    let sandbox = Sandbox::new(&[
+        ("MEMORY.md", "- [A](a.md) — a\n- [Hub](hub.md) — hub\n"),
+        ("a.md", "See [it][own].\n\n[own]: old%20way.md\n"),
+        ("old way.md", "Two.\n"),
+        ("切り戻し.md", "Three.\n"),
+        ("hub.md", hub),
+    ]);
+    sandbox.operate(json!({"op": "merge", "sources": ["a.md", "old way.md", "切り戻し.md"], "target": "a.md"}));
+    assert_eq!(
+        sandbox.read("out/hub.md"),
+        "[One][r], [q](a.md?plain=1)\n\n詳細はa.mdを参照。\n\n[r]: <a.md>\n[s]: a.md#top\n"
+    );
+    assert!(sandbox.read("out/a.md").contains("[own]: a.md"));
+}

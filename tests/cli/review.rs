@@ -44,6 +44,17 @@ fn an_answer_removes_the_other_side_and_quotes_it() {
 }
 
 #[test]
+fn an_answer_leaves_the_other_sentences_of_the_losing_lines() {
+    let sandbox = Sandbox::indexed(&[
+        ("a.md", "- Webhooks retry 5 times. They are signed with `wh_k7`.\n".into()),
+        ("b.md", "Webhooks retry 8 times.\n".into()),
+    ]);
+    sandbox.apply_plan(json!({"conflicts": [{"spans": ["a.md:1", "b.md:1"], "question": "How often?"}]}), "");
+    sandbox.run("review out --answer 1=second").ok();
+    assert_eq!(sandbox.read("out/a.md"), "- They are signed with `wh_k7`.\n");
+}
+
+#[test]
 fn review_refuses_what_it_cannot_do_and_changes_nothing() {
     let sandbox = Sandbox::rewritten();
     sandbox.run("review out").fails("no terminal");

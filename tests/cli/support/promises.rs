@@ -145,7 +145,10 @@ pub fn rewrite(sandbox: &Sandbox, flags: &str) -> Value {
         let references = links(text).into_iter().chain(MENTION.find_iter(text).map(|mention| mention.as_str()));
         open.extend(
             references
-                .filter_map(|link| resolve(&after, path, link))
+                .filter_map(|link| {
+                    resolve(&after, path, link)
+                        .or(resolve(&after, "", link).filter(|_| text.contains(&format!("`{link}`"))))
+                })
                 .filter(|note| reached.insert(*note))
                 .map(String::as_str),
         );

@@ -1,4 +1,6 @@
-//! The `merge` operation: the plan points at blocks, and code copies them. A block leaves only for a reason that holds.
+//! The `merge` operation: the plan points at blocks, and code copies them.
+
+mod drops;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -8,12 +10,10 @@ use super::evidence::Subject;
 use super::guard::{Guard, Proposal, Refusal};
 use super::invention::Sources;
 use super::layout::{self, Block, Piece};
-use super::{Change, Effect, Quote, edit, header, salvage};
-use crate::facts::Known;
+use super::{Change, Effect, Quote, edit, header};
 use crate::memory::{Lines, Note};
-use crate::plan::{self, Operation};
-use crate::text::some_of;
-use crate::verify::contradictions;
+use crate::plan::Operation;
+use drops::IDENTICAL;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Why {
@@ -74,9 +74,6 @@ pub fn propose(guard: &Guard, operation: &Operation, notes: &[Arc<Note>]) -> Res
     Ok(Proposal { draft: Some(draft), heir: None, is_safe, changes })
 }
 
-const SAYS_OTHERWISE: &str = "the merged note says otherwise";
-const IDENTICAL: &str = "its body is word for word that of another source";
-
 impl Merge<'_> {
     fn body(&mut self, sources: &mut Sources) -> Result<Vec<Line>, Refusal> {
         let (mut pieces, mut kept) = self.parts(sources)?;
@@ -118,7 +115,9 @@ impl Merge<'_> {
                 layout::lines(self.notes, &layout::put_back(self.notes, &pieces, &back.keys().copied().collect()));
             let is_kept = |line: &Line| self.block_of(line).is_some_and(|block| kept.contains(&block));
             let edited = edit::apply(self.guard, &self.operation.edits, &mut body, self.notes, sources, is_kept)?;
-            if !self.put_back_unique(&body, &edited, &mut drops, &mut back) {
+            if !self.put_back_unique(&body, &edited, &mut drops, &mut back)
+                && !self.put_back_headings(&body, &mut drops, &mut back)
+            {
                 self.changes.extend(edited);
                 self.changes.extend(layout::is_shuffled(&body).then(|| {
                     Change::new(Effect::Moved, "its blocks are in a new order, which can change what they mean")
@@ -166,143 +165,5 @@ impl Merge<'_> {
             }
         }
         Ok((pieces, kept))
-    }
-
-    /// A block is dropped only if drops cover all of it, and nothing keeps it. The strictest drop decides.
-    fn drops<'p>(&self, kept: &BTreeSet<Block>) -> Result<BTreeMap<Block, &'p plan::Drop>, Refusal>
-    where
-        Self: 'p,
-    {
-        let (mut named, mut covered) = (BTreeMap::new(), BTreeSet::new());
-        for drop in &self.operation.drops {
-            let why = Why::parse(&drop.why)?;
-            let (source, lines) = self.own(&drop.span)?;
-            for block in self.notes[source].blocks_in(&lines) {
-                if why == Why::Repeat || !named.contains_key(&(source, block)) {
-                    named.insert((source, block), drop);
-                }
-            }
-            covered.extend(lines.map(|line| (source, line)));
-        }
-        named.retain(|&(source, block), _| {
-            let note = &self.notes[source];
-            let is_covered = |line: usize| covered.contains(&(source, line)) || note.line(line).trim().is_empty();
-            !kept.contains(&(source, block)) && note.blocks()[block].clone().all(is_covered)
-        });
-        Ok(named)
-    }
-
-    /// Sources of which nothing is kept, and whose whole body another source brings unchanged.
-    fn copies(&mut self, kept: &BTreeSet<Block>, drops: &BTreeMap<Block, &plan::Drop>) -> BTreeSet<usize> {
-        let keeps = |source: usize| kept.range((source, 0)..(source + 1, 0)).next().is_some();
-        let cuts = |source: usize| drops.range((source, 0)..(source + 1, 0)).next().is_some();
-        let mut originals: BTreeMap<String, usize> = BTreeMap::new();
-        let mut order: Vec<usize> = (0..self.notes.len()).collect();
-        order.sort_by_key(|source| (!keeps(*source), cuts(*source)));
-        let mut copies = BTreeSet::new();
-        let only_keeps = self.operation.body.iter().all(|part| part.text.is_empty()) && drops.is_empty();
-        for source in order {
-            let note = &self.notes[source];
-            let is_spare =
-                !keeps(source) || (only_keeps && self.operation.body.iter().all(|part| !part.keep.contains(':')));
-            match originals.get(&note.wording()) {
-                Some(_) if is_spare && !note.blocks().is_empty() => {
-                    copies.insert(source);
-                    self.changes.push(
-                        Change::new(Effect::Dropped, IDENTICAL).of(self.quote((source, 0), note.blocks().len() - 1)),
-                    );
-                }
-                None if !cuts(source) => _ = originals.insert(note.wording(), source),
-                _ => {}
-            }
-        }
-        copies
-    }
-
-    /// Settles the `superseded` drops: each is overruled by its evidence, or put back.
-    fn overrule(&mut self, drops: &mut BTreeMap<Block, &plan::Drop>, back: &mut BTreeMap<Block, String>) {
-        let superseded: Vec<(Block, &plan::Drop)> =
-            drops.extract_if(.., |_, drop| Why::parse(&drop.why) == Ok(Why::Superseded)).collect();
-        for run in superseded.chunk_by(|a, b| std::ptr::eq(a.1, b.1) && a.0.1 + 1 == b.0.1) {
-            let old = self.quote(run[0].0, run[run.len() - 1].0.1);
-            match self.guard.evidence.against(Subject::Passage(&old.text), &run[0].1.evidence) {
-                Ok(evidence) => {
-                    self.changes.push(Change::new(Effect::Overruled, "dropped as superseded").of(old).citing(evidence))
-                }
-                Err(why) => back
-                    .extend(run.iter().map(|(block, _)| (*block, format!("it is dropped as superseded, but {why}")))),
-            }
-        }
-    }
-
-    /// Puts back each repeat that `body` contradicts, or that holds an exact fact which it lacks. False if there is none.
-    fn put_back_unique(
-        &self,
-        body: &[Line],
-        edited: &[Change],
-        drops: &mut BTreeMap<Block, &plan::Drop>,
-        back: &mut BTreeMap<Block, String>,
-    ) -> bool {
-        if drops.is_empty() {
-            return false;
-        }
-        let mut known = Known::of(&join(body));
-        let overruled = self.changes.iter().chain(edited).filter(|change| change.effect == Effect::Overruled);
-        overruled.flat_map(|change| &change.old).for_each(|old| known.add(&old.text));
-        let count = drops.len();
-        // What an edit or the evidence overruled is meant to differ.
-        if !self.changes.iter().chain(edited).any(|change| change.effect == Effect::Overruled)
-            && back.values().all(|why| !why.contains(SAYS_OTHERWISE))
-        {
-            let texts: Vec<&str> = drops
-                .keys()
-                .map(|(source, block)| self.notes[*source].lines(&self.notes[*source].blocks()[*block]))
-                .collect();
-            let owners: Vec<Block> = drops
-                .keys()
-                .zip(&texts)
-                .flat_map(|(block, text)| std::iter::repeat_n(*block, text.matches('\n').count() + 2))
-                .collect();
-            for (block, how) in contradictions(&texts.join("\n\n"), &join(body))
-                .into_iter()
-                .filter_map(|(line, how)| Some((*owners.get(line - 1)?, how)))
-            {
-                back.extend(
-                    drops
-                        .remove(&block)
-                        .map(|drop| (block, format!("it is dropped as {}, but {SAYS_OTHERWISE}: {how}", drop.why))),
-                );
-            }
-        }
-        drops.retain(|&(source, block), drop| {
-            let note = &self.notes[source];
-            let text = note.lines(&note.blocks()[block]);
-            let missing: Vec<String> = known
-                .lacks(&self.guard.before.prose(&note.path, text))
-                .iter()
-                .map(|fact| format!("`{}`", fact.text))
-                .collect();
-            if !missing.is_empty() {
-                known.add(text);
-                back.insert(
-                    (source, block),
-                    format!("it is dropped as {}, but only it says {}", drop.why, some_of(&missing, 3)),
-                );
-            }
-            missing.is_empty()
-        });
-        drops.len() < count
-    }
-
-    fn record(&mut self, body: &str, drops: &BTreeMap<Block, &plan::Drop>, back: BTreeMap<Block, String>) {
-        let dropped = drops.iter().map(|(block, drop)| (*block, Effect::Dropped, format!("dropped as {}", drop.why)));
-        let all: Vec<(Block, Effect, String)> =
-            dropped.chain(back.into_iter().map(|(block, why)| (block, Effect::PutBack, why))).collect();
-        for run in all.chunk_by(|a, b| (a.0.0, a.0.1 + 1, &a.2) == (b.0.0, b.0.1, &b.2)) {
-            let (first, effect, reason) = &run[0];
-            let old = self.quote(*first, run[run.len() - 1].0.1);
-            let unmatched = if *effect == Effect::Dropped { salvage::unmatched(&old.text, body) } else { Vec::new() };
-            self.changes.push(Change { unmatched, ..Change::new(*effect, reason).of(old) });
-        }
     }
 }
