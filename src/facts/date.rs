@@ -137,7 +137,8 @@ fn parse(text: &str, tokens: &[Token]) -> Option<Date> {
     }
     let in_digits = first.text.starts_with(|c: char| c.is_ascii_digit());
     let date = in_digits.then(|| numeric(first).or_else(|| east_asian(text, tokens))).flatten();
-    date.or_else(|| in_words(text, tokens)).filter(|date| (1..=12).contains(&date.month))
+    let in_one_paragraph = |date: &Date| text.get(first.at..date.end).is_some_and(|written| !written.contains("\n\n"));
+    date.or_else(|| in_words(text, tokens)).filter(|date| (1..=12).contains(&date.month) && in_one_paragraph(date))
 }
 
 pub fn iso(text: &str, tokens: &[Token]) -> Option<String> {

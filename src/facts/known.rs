@@ -71,7 +71,13 @@ impl Known {
     pub fn add(&mut self, text: &str) {
         let text = normal(text);
         let has_fence = text.contains("```") || text.contains("~~~");
-        for text in text.splitn(if has_fence { 1 } else { usize::MAX }, "\n\n").map(str::trim_start) {
+        // Left indented, a paragraph of a list item would read as a block of code.
+        let paragraphs = if has_fence {
+            vec![&*text]
+        } else {
+            text.split("\n\n").map(|text| text.trim_start_matches([' ', '\t', '\n'])).collect()
+        };
+        for text in paragraphs {
             let paragraph =
                 Paragraph { text: text.to_owned(), lower: text.to_ascii_lowercase(), keys: OnceCell::new() };
             self.keys.get_mut().into_iter().for_each(|keys| keys.extend(paragraph.keys()));

@@ -164,15 +164,9 @@ pub fn head_tables(items: Vec<Item>, head: Option<&Item>) -> Vec<Item> {
     headed
 }
 
-/// Escapes a comment that is never closed, where a later line would now close it and hide all between.
-pub fn disarm_comments(items: &mut [Item]) {
-    let Some(last) = items.iter().rposition(|item| item.text.contains("-->")) else { return };
-    let is_open = |item: &&mut Item| item.text.trim_start().starts_with("<!--") && !item.text.contains("-->");
-    for item in items[..last].iter_mut().filter(is_open) {
-        item.text = item.text.replacen("<!--", "\\<!--", 1);
-    }
-}
-
 pub fn render(items: &[Item]) -> String {
-    items.iter().flat_map(|item| [item.text.as_str(), "\n"]).collect()
+    // A rule on the first line would open frontmatter, which hides everything up to the next three dashes.
+    let hides = matches!(items, [first, rest @ ..]
+        if first.role == Role::Text && first.text.lines().next().map(str::trim_end) == Some("---") && rest.iter().any(|item| item.text.contains("---")));
+    hides.then_some("\n").into_iter().chain(items.iter().flat_map(|item| [item.text.as_str(), "\n"])).collect()
 }

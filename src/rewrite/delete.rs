@@ -11,6 +11,7 @@ use super::{Change, Effect, Quote, header, salvage};
 use crate::facts::Known;
 use crate::memory::Note;
 use crate::memory::frontmatter::is_managed;
+use crate::memory::index::{Entry, Item};
 use crate::plan::Operation;
 use crate::text::some_of;
 use crate::verify::contradictions;
@@ -23,8 +24,17 @@ pub fn propose(guard: &Guard, operation: &Operation, notes: &[Arc<Note>]) -> Res
     let evidence = guard.evidence.against(Subject::Note(&subject), &operation.evidence)?;
     let heirs: Vec<&Arc<Note>> = evidence.iter().filter_map(|quote| guard.before.notes.get(&quote.file)).collect();
     let whole = Quote::new(note, &(1..=note.line_count()));
-    let superseded =
-        vec![Change::new(Effect::Overruled, "deleted as superseded").of(whole.clone()).citing(evidence.clone())];
+    let mut overruled = vec![whole.clone()];
+    // With no note to move into, a fact that only its index entry holds is overruled with it.
+    if heirs.first().is_none_or(|heir| guard.protection.of(heir).is_some()) {
+        let entries = entries_beyond(guard, note, &Known::of(&note.text));
+        overruled.extend(
+            entries.iter().filter_map(|item| Some(Quote::new(guard.before.index.as_ref()?, item.lines.as_ref()?))),
+        );
+    }
+    let overrule =
+        |old: Quote| Change::new(Effect::Overruled, "deleted as superseded").of(old).citing(evidence.clone());
+    let superseded: Vec<Change> = overruled.into_iter().map(overrule).collect();
     let Some(heir) = heirs.first() else {
         let links_here = |other: &&Arc<Note>| {
             other.links().iter().any(|link| guard.before.resolve(&other.path, link).path() == Some(&note.path))
@@ -67,9 +77,7 @@ pub fn propose(guard: &Guard, operation: &Operation, notes: &[Arc<Note>]) -> Res
     let free_name = note.name().filter(|name| name.contains(' ')).map(str::to_owned);
     let labels: Vec<String> = [note.description().to_owned()].into_iter().chain(free_name).chain(labels).collect();
     let unique = salvage::unique_phrases(guard.before, &note.path, &labels.join("; "), &mut known);
-    let mut hooks = guard.entries_of(&note.path).filter_map(|item| item.entry());
-    let in_hook =
-        hooks.any(|entry| !known.lacks(&guard.before.prose("", &format!("{} {}", entry.title, entry.hook))).is_empty());
+    let in_hook = !entries_beyond(guard, note, &known).is_empty();
     if (unique.is_some() || in_hook) && guard.protection.of(heir).is_some() {
         return Err(format!(
             "a fact of its description or hook would have to move into {}, which is protected",
@@ -88,4 +96,13 @@ pub fn propose(guard: &Guard, operation: &Operation, notes: &[Arc<Note>]) -> Res
         );
     }
     Ok(Proposal { draft: None, heir: Some((heir.path.clone(), bequest)), is_safe: is_copy, changes })
+}
+
+/// The index entries of `note` that hold a fact which is not `known`.
+fn entries_beyond<'g>(guard: &'g Guard, note: &Note, known: &Known) -> Vec<&'g Item> {
+    let words = |entry: &Entry| guard.before.prose("", &format!("{} {}", entry.title, entry.hook));
+    guard
+        .entries_of(&note.path)
+        .filter(|item| item.entry().is_some_and(|entry| !known.lacks(&words(entry)).is_empty()))
+        .collect()
 }

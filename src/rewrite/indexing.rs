@@ -100,7 +100,6 @@ impl<'a> Builder<'a> {
         builder.list_unreachable(&mut pages);
         builder.items =
             arrange::head_tables(builder.items, guard.items.iter().find(|item| item.role == Role::TableHead));
-        arrange::disarm_comments(&mut builder.items);
         let index = builder.fit(&mut pages, &encoding)?;
         builder.changes.append(&mut pages.changes);
         builder.quote_old_lines(&pages.notes);

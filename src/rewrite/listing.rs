@@ -217,7 +217,9 @@ impl Lister<'_> {
         let is_fit = |text: &String| !guard.secrets.are_in(text);
         let hook = wish.hook.clone().or(summary.filter(is_fit).map(|text| clip(&unlinked(&text), HOOK)));
         let title = wish.title.clone().or(note.map(|note| unlinked(&note.title())).filter(is_fit));
-        self.entry(path, &title.unwrap_or_default(), &hook.unwrap_or_default(), wish.section.as_deref().unwrap_or(""))
+        // `-->` would close a comment that was left open above, and so hide all between.
+        let [title, hook] = [title, hook].map(|words| words.unwrap_or_default().replace("-->", "→"));
+        self.entry(path, &title, &hook, wish.section.as_deref().unwrap_or(""))
     }
 
     pub fn entry(&self, note: &str, title: &str, hook: &str, section: &str) -> Item {

@@ -38,7 +38,12 @@ impl Sentence {
         let (label, prose) = lead_in.filter(|(label, _)| is_plain(label)).unwrap_or(("", prose));
         let marks = |c: &char| !c.is_whitespace() && !matches!(c, '*' | '`' | '|');
         let mut letters = String::with_capacity(prose.len());
-        for c in prose.trim_end_matches(['.', '。', ' ', '*']).chars().filter(marks) {
+        for c in heading(prose)
+            .map_or(prose, |(_, words)| words)
+            .trim_end_matches(['.', '。', ' ', '*'])
+            .chars()
+            .filter(marks)
+        {
             if c.is_ascii() { letters.push(c.to_ascii_lowercase()) } else { letters.extend(c.to_lowercase()) }
         }
         let (key, is_label) = (hash(&letters), is_label || heading(text).is_some());

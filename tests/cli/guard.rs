@@ -269,3 +269,12 @@ fn an_edit_that_swaps_two_values_needs_evidence() {
     let report = sandbox.operate(fix("5433. Prod uses port 5432", "5432. Prod uses port 5433", &[]));
     assert_eq!(statuses(&report), ["refused"]);
 }
+
+#[test]
+fn a_fact_in_the_entry_of_a_superseded_note_is_overruled_when_its_heir_is_pinned() {
+    let sandbox = folder();
+    sandbox.append("memory/MEMORY.md", "- [Old](a.md) — with `--slow-start`\n");
+    let delete = json!({"op": "delete", "note": "a.md", "why": "superseded", "evidence": ["later.md"]});
+    let report = sandbox.apply_plan(json!({"operations": [delete]}), "--pin later.md");
+    assert!(report["operations"][0]["changes"][1]["old"]["text"].as_str().unwrap().contains("--slow-start"));
+}

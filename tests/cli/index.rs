@@ -171,9 +171,9 @@ fn a_long_line_that_links_out_of_the_folder_keeps_its_title() {
 }
 
 #[test]
-fn no_comment_hides_a_new_entry() {
-    for index in ["<!-- never closed\n", "<!--\n- [A](a.md) — hidden\n--> shown\n"] {
-        let sandbox = Sandbox::new(&[("MEMORY.md", index), ("a.md", "One --> two.\n")]);
+fn no_comment_or_rule_hides_a_new_entry() {
+    for index in ["<!-- never closed\n", "---\n", "<!--\n- [A](a.md) — hidden\n--> shown\n"] {
+        let sandbox = Sandbox::new(&[("MEMORY.md", index), ("a.md", "One --> two --- three.\n")]);
         sandbox.run("rewrite memory --out out").ok();
         assert_eq!(sandbox.json("check out")["findings"], json!([]), "{index}");
     }

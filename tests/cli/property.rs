@@ -118,7 +118,7 @@ impl Maker {
         let text = std::fs::read_to_string(sandbox.path("memory").join(path)).unwrap_or("x".into());
         self.several(most, |maker| {
             let old: String = maker
-                .pick(&text.lines().collect::<Vec<_>>())
+                .pick(&text.split('\n').collect::<Vec<_>>())
                 .chars()
                 .skip(maker.rng.usize(..6))
                 .take(maker.rng.usize(8..60))
