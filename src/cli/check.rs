@@ -100,7 +100,7 @@ fn text(health: &Health, verbose: bool) -> String {
         grouped(index.bytes)
     );
     let loads = format!(
-        "{} load, about {} tokens in every conversation",
+        "{} loaded, about {} tokens in every conversation",
         count(index.loaded_lines, "line"),
         grouped(health.tokens)
     );
