@@ -94,6 +94,10 @@ impl Form {
         votes.into_iter().max_by_key(|(_, vote)| *vote).map(|(form, _)| form.clone()).unwrap_or_default()
     }
 
+    pub fn is_table(&self) -> bool {
+        self.columns.is_some()
+    }
+
     /// An entry for `note`. `is_plain` says whether its bare name leads to it and to nothing else.
     pub fn entry(&self, note: &str, is_plain: bool, title: &str, hook: &str, section: &str) -> Item {
         let (title, hook) = (squash(title), squash(hook));

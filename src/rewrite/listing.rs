@@ -12,7 +12,7 @@ use crate::memory::link::{Kind, Link};
 use crate::memory::{INDEX, Memory, Note, Target, path};
 use crate::plan::Listing;
 use crate::text::terms::{coverage, terms};
-use crate::text::{clip, markdown};
+use crate::text::{clip, markdown, squash};
 use crate::verify::{has_negation, is_rule};
 
 /// The longest hook that is made from a description.
@@ -90,7 +90,8 @@ impl Lister<'_> {
         let guard = self.relinker.guard;
         let sections: BTreeSet<&str> = guard.items.iter().map(|item| item.section.as_str()).collect();
         wishes.iter().any(|(note, wish)| {
-            let old = guard.entries_of(note).find_map(Item::entry);
+            let old = guard.entries_of(note).find_map(|item| self.split(guard.before, item)).map(|(entry, _)| entry);
+            let old = old.as_ref();
             wish.section.as_deref().is_some_and(|section| !sections.contains(section))
                 || wish.title.as_ref().is_some_and(|title| old.is_none_or(|old| old.title != *title))
                 || wish.hook.as_ref().is_some_and(|hook| old.is_none_or(|old| old.hook != *hook))
@@ -150,7 +151,9 @@ impl Lister<'_> {
     /// The one entry of a note that has new wording, or that several `old` entries now lead to.
     fn updated(&self, note: &str, place: &Item, old: &[&Item], wish: &Wish) -> Item {
         let relinked = self.relinked(place);
-        let Some(entry) = relinked.entry() else { return relinked };
+        let Some((entry, _)) = self.split(self.after, &relinked) else { return relinked };
+        let old: Vec<(Entry, &str)> =
+            old.iter().filter_map(|item| self.split(self.relinker.guard.before, item)).collect();
         let mut hooks: Vec<String> = vec![entry.hook.clone()];
         // A title that says something new stays, in front of its hook.
         let said = terms(&format!("{} {}", relinked.text, self.after.notes.get(note).map_or("", |note| note.body())));
@@ -160,7 +163,7 @@ impl Lister<'_> {
             true => other.hook.clone(),
             false => format!("{}: {}", other.title, other.hook).trim_end_matches([':', ' ']).to_owned(),
         };
-        for other in old.iter().filter_map(|item| item.entry()).map(|other| self.relinker.index_text(&words(other))) {
+        for other in old.iter().map(|(other, _)| self.relinker.index_text(&words(other))) {
             if !hooks.iter().any(|hook| hook.contains(&other)) {
                 hooks.push(other);
             }
@@ -168,7 +171,8 @@ impl Lister<'_> {
         hooks.retain(|hook| !hook.is_empty());
         let hook = wish.hook.clone().unwrap_or_else(|| hooks.join("; ").replace(".; ", ". "));
         let title = wish.title.as_ref().unwrap_or(&entry.title);
-        if (title, &hook) == (&entry.title, &entry.hook) {
+        let nested: String = old.iter().map(|(_, nested)| self.relinker.index_text(nested)).collect();
+        if (title, &hook) == (&entry.title, &entry.hook) && relinked.text.ends_with(&nested) {
             return relinked;
         }
         let mut item = Item { lines: place.lines.clone(), ..self.entry(note, title, &hook, &place.section) };
@@ -177,7 +181,22 @@ impl Lister<'_> {
         {
             item.text.replace_range(..bullet, &place.text[..number]);
         }
+        if let Role::Entry(entry) = &mut item.role {
+            entry.hook = squash(&(hook + &nested));
+        }
+        item.text.push_str(&nested);
         item
+    }
+
+    /// An entry apart from the list that is nested under it. Such lines are rules of their own, so they outlast its hook.
+    fn split<'i>(&self, memory: &Memory, item: &'i Item) -> Option<(Entry, &'i str)> {
+        let mut breaks = item.text.match_indices('\n').map(|(at, _)| at);
+        match breaks.find(|at| markdown::list_marker(&item.text[at + 1..]).is_some()) {
+            Some(at) if !self.form.is_table() => {
+                Some((index::entry(memory, INDEX, &item.text[..at])?, &item.text[at..]))
+            }
+            _ => Some((item.entry()?.clone(), "")),
+        }
     }
 
     /// A dead entry stays as a plain line if it holds a fact, a rule or a long hook, since no note is left to say it.

@@ -57,6 +57,19 @@ fn field_case_7_a_line_with_no_link_survives_a_new_index() {
 }
 
 #[test]
+fn a_list_nested_under_an_entry_outlasts_a_new_hook_and_a_merge() {
+    let index = "- [A](a.md) — old\n  - never on a Friday\n- [B](b.md) — other\n  - ask first, see b.md\n";
+    let sandbox = Sandbox::new(&[("MEMORY.md", index), ("a.md", "Alpha.\n"), ("b.md", "Beta.\n")]);
+    sandbox.apply_plan(json!({"index": [{"note": "a.md", "hook": "new"}]}), "");
+    assert_eq!(sandbox.read("out/MEMORY.md"), index.replace("old", "new"));
+    sandbox.operate(json!({"op": "merge", "sources": ["a.md", "b.md"], "target": "a.md"}));
+    assert_eq!(
+        sandbox.read("out/MEMORY.md"),
+        "- [A](a.md) — old; other\n  - never on a Friday\n  - ask first, see a.md\n"
+    );
+}
+
+#[test]
 fn field_case_8_only_an_unreachable_note_gets_an_entry() {
     let sandbox = Sandbox::new(&[
         ("MEMORY.md", "- [Hub](hub.md) - start\n"),

@@ -98,6 +98,7 @@ impl Maker {
             1 => format!("- {hook}\n"),
             2 => format!("* `{path}`: {hook}\n"),
             3 => format!("- [T]({path}) - {hook}, {}\n  {}\n", self.link(""), self.words()),
+            4 => format!("- [T]({path}) — {hook}\n  - {}\n  - {}, see {}\n", self.words(), self.words(), self.link("")),
             _ => format!("- [{}]({path}) — {hook}\n", self.words()),
         }
     }
