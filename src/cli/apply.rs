@@ -72,6 +72,11 @@ pub fn install(
     }
     let mut record = None;
     if !prepared.record.steps.is_empty() {
+        let rejections = app.state.of(&live.root).rejections(&live.memory)?;
+        let undone = receipt.operations.iter().filter(|operation| rejections.contains(operation)).count();
+        if undone > 0 {
+            app.console.notice(&format!("the copy has {} that you undid or rejected", count(undone, "operation")));
+        }
         confirm(&edited)?;
         record = Some(History::of(&app.state.of(&live.root)).commit(
             lock,

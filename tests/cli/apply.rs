@@ -69,6 +69,14 @@ fn a_changed_source_evidence_or_target_refuses_and_changes_nothing() {
 }
 
 #[test]
+fn applying_what_was_undone_says_so() {
+    let sandbox = Sandbox::rewritten();
+    assert!(!sandbox.run("apply out --yes").ok().err.contains("you undid"));
+    sandbox.run("undo memory").ok();
+    assert!(sandbox.run("apply out --yes").ok().err.contains("that you undid or rejected"));
+}
+
+#[test]
 fn undo_keeps_what_was_written_since_and_refuses_where_that_conflicts() {
     let sandbox = Sandbox::rewritten();
     let index = sandbox.read("memory/MEMORY.md");
