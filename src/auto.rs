@@ -48,6 +48,8 @@ pub struct Payment {
 
 pub enum Gate {
     Skip(String),
+    /// Skip, since a result awaits review. The reason names it.
+    Wait(String),
     /// A full run, with its reason.
     Run(String),
     /// Only fit the index, offline, since a paid run is not allowed now.
@@ -148,6 +150,8 @@ impl Ledger {
         // Without --apply, a new result would take the place of the one that waits.
         if is_full && (situation.applies || waiting.is_none()) {
             Gate::FitIndex(obstacle)
+        } else if waiting.is_some() {
+            Gate::Wait(obstacle)
         } else {
             Gate::Skip(obstacle)
         }

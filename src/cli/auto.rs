@@ -124,10 +124,10 @@ impl Run<'_> {
             waiting: is_waiting.then_some(&usual),
         };
         let (reason, is_full_run) = match self.ledger.gate(&config.auto, &situation) {
-            Gate::Skip(why) if result.is_some() && !why.contains("memdream review") => {
+            Gate::Skip(why) if result.is_some() => {
                 return skip(app, &format!("{why}; the last result is still in {}", quoted(&usual)));
             }
-            Gate::Skip(why) => return skip(app, &why),
+            Gate::Skip(why) | Gate::Wait(why) => return skip(app, &why),
             Gate::Run(reason) => (reason, true),
             Gate::FitIndex(obstacle) => {
                 choice.settings.kind = Kind::Offline;
