@@ -72,17 +72,14 @@ pub fn install(
     }
     let mut record = None;
     if !prepared.record.steps.is_empty() {
-        let rejections = app.state.of(&live.root).rejections(&live.memory)?;
+        let state = app.state.of(&live.root);
+        let rejections = state.rejections(&live.memory)?;
         let undone = receipt.operations.iter().filter(|operation| rejections.contains(operation)).count();
         if undone > 0 {
             app.console.notice(&format!("the copy has {} that you undid or rejected", count(undone, "operation")));
         }
         confirm(&edited)?;
-        record = Some(History::of(&app.state.of(&live.root)).commit(
-            lock,
-            Record { unattended, ..prepared.record },
-            &prepared.blobs,
-        )?);
+        record = Some(History::of(&state).commit(lock, Record { unattended, ..prepared.record }, &prepared.blobs)?);
     }
     receipt.installed = copy.digests().ok();
     // The change is made. Without this mark, the copy is only kept for longer than it need be.

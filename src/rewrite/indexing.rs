@@ -171,11 +171,12 @@ impl<'a> Builder<'a> {
         let rescue = |path: &str, entries: &[(&str, &Entry)]| {
             let now = current.get(path).map_or("", String::as_str);
             let is_gone = |entry: &Entry| !now.contains(&entry.hook) || !now.contains(&entry.title);
-            let note = self.lister.after.notes.get(path).filter(|note| guard.protection.of(note).is_none());
+            let Some(note) = self.lister.after.notes.get(path).filter(|note| guard.protection.of(note).is_none())
+            else {
+                return Vec::new();
+            };
             let mut rescued: Vec<String> = Vec::new();
-            for (note, (old, entry)) in
-                entries.iter().filter(|(_, entry)| is_gone(entry)).filter_map(|gone| note.zip(Some(gone)))
-            {
+            for (old, entry) in entries.iter().filter(|(_, entry)| is_gone(entry)) {
                 let mut known = Known::of(&note.text);
                 known.add(now);
                 let added = self.additions.get(path).into_iter().flatten().chain(&rescued);
