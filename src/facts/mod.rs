@@ -47,6 +47,10 @@ pub struct Fact {
 }
 
 impl Fact {
+    pub fn quoted(&self) -> String {
+        format!("`{}`", self.text)
+    }
+
     /// Whether it means the same wherever it stands, as a hash does and a number does not.
     pub fn is_distinctive(&self) -> bool {
         matches!(self.kind, Kind::Hash | Kind::Url)

@@ -62,6 +62,11 @@ impl Link {
         self.kind == Kind::Markdown && self.label.is_none()
     }
 
+    /// Its label in `text`, or else its target.
+    pub fn words<'a>(&'a self, text: &'a str) -> &'a str {
+        self.label.clone().map_or(&self.target, |label| &text[label])
+    }
+
     /// Everything but the label.
     pub fn markup(&self) -> Vec<Range<usize>> {
         match &self.label {

@@ -124,6 +124,11 @@ impl Note {
         })
     }
 
+    /// The text of one of [`Self::blocks`].
+    pub fn block(&self, at: usize) -> &str {
+        self.lines(&self.blocks()[at])
+    }
+
     /// Which of [`Self::blocks`] overlap `lines`.
     pub fn blocks_in(&self, lines: &Lines) -> Range<usize> {
         let blocks = self.blocks();

@@ -8,7 +8,7 @@ use super::guard::{Guard, Proposal, Refusal};
 use super::invention::Sources;
 use super::merge::Why;
 use super::{Change, Effect, Quote, header, salvage};
-use crate::facts::Known;
+use crate::facts::{Fact, Known};
 use crate::memory::Note;
 use crate::memory::frontmatter::is_managed;
 use crate::memory::index::{Entry, Item};
@@ -59,11 +59,8 @@ pub fn propose(guard: &Guard, operation: &Operation, notes: &[Arc<Note>]) -> Res
     }
 
     let mut known = Known::of(&left);
-    let missing: Vec<String> = known
-        .lacks(&guard.before.prose(&note.path, note.body()))
-        .iter()
-        .map(|fact| format!("`{}`", fact.text))
-        .collect();
+    let missing: Vec<String> =
+        known.lacks(&guard.before.prose(&note.path, note.body())).iter().map(Fact::quoted).collect();
     if !missing.is_empty() {
         return Err(format!("it is not a repeat: {} would leave the folder with it", some_of(&missing, 3)));
     }

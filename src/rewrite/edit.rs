@@ -7,7 +7,7 @@ use super::evidence::Subject;
 use super::guard::{Guard, Refusal};
 use super::invention::Sources;
 use super::{Change, Effect, Quote, salvage};
-use crate::facts::Known;
+use crate::facts::{Fact, Known};
 use crate::memory::{Note, link};
 use crate::plan::Edit;
 use crate::text::{clip, matches, some_of};
@@ -52,8 +52,7 @@ pub fn apply(
         let blocks = &note.blocks()[note.blocks_in(&(old.line..=old.last_line))];
         let block = blocks.iter().fold(note.title(), |text, block| text + "\n" + note.lines(block));
         let lost = Known::of(&now).lacks(&guard.before.prose(&note.path, &was));
-        let lost: Vec<String> =
-            lost.into_iter().filter(|fact| !untouched.has(fact)).map(|fact| format!("`{}`", fact.text)).collect();
+        let lost: Vec<String> = lost.iter().filter(|fact| !untouched.has(fact)).map(Fact::quoted).collect();
         let change = match guard.evidence.against(Subject::Edit { was: &was, now: &now, block: &block }, &edit.evidence)
         {
             Ok(evidence) => Change::new(Effect::Overruled, "corrected").of(old.clone()).citing(evidence),

@@ -43,7 +43,7 @@ pub fn put_back(notes: &[Arc<Note>], pieces: &[Piece], blocks: &BTreeSet<Block>)
     }
     for (source, blocks) in homeless {
         let title = Piece::Text(format!("## {}", notes[source].title()));
-        let opens_with_heading = heading(notes[source].lines(&notes[source].blocks()[blocks[0].1])).is_some();
+        let opens_with_heading = heading(notes[source].block(blocks[0].1)).is_some();
         placed.extend((notes.len() > 1 && !opens_with_heading).then_some(title));
         placed.extend(blocks.into_iter().map(Piece::Block));
     }

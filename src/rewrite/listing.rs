@@ -258,8 +258,7 @@ pub fn own_note(item: &Item) -> Option<&str> {
 
 fn without_first_link(text: &str) -> String {
     let Some(link) = crate::memory::link::scan(text).into_iter().next() else { return text.to_owned() };
-    let words = link.label.map_or(link.target.as_str(), |label| &text[label]);
-    [&text[..link.range.start], path::without_extension(words), &text[link.range.end..]].concat()
+    [&text[..link.range.start], path::without_extension(link.words(text)), &text[link.range.end..]].concat()
 }
 
 /// Words of a note for use in the index, where its links would lead elsewhere or dangle a second time.
@@ -268,7 +267,7 @@ pub fn unlinked(text: &str) -> String {
     let mut end = text.len();
     for link in crate::memory::link::scan(text).iter().rev().filter(|link| link.kind != Kind::Mention) {
         if link.range.end <= end {
-            plain.replace_range(link.range.clone(), link.label.clone().map_or(&link.target, |label| &text[label]));
+            plain.replace_range(link.range.clone(), link.words(text));
             end = link.range.start;
         }
     }

@@ -175,8 +175,7 @@ fn relocated(link: &Link, from: &str, now_in: &str) -> Option<Replacement> {
 
 /// A link to its own note becomes its label, or its name.
 fn plain(text: &str, link: &Link) -> Option<Replacement> {
-    let words = link.label.clone().map_or(link.target.as_str(), |label| &text[label]);
-    (link.kind != Kind::Value).then(|| (link.range.clone(), path::without_extension(words).to_owned()))
+    (link.kind != Kind::Value).then(|| (link.range.clone(), path::without_extension(link.words(text)).to_owned()))
 }
 
 /// Of two replacements that overlap, the outer one wins.

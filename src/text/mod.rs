@@ -24,6 +24,11 @@ pub fn nfc(text: &str) -> Cow<'_, str> {
     }
 }
 
+/// Faster than `to_lowercase` on text that is mostly ASCII.
+pub fn push_lowercase(text: &mut String, c: char) {
+    if c.is_ascii() { text.push(c.to_ascii_lowercase()) } else { text.extend(c.to_lowercase()) }
+}
+
 /// What a file system that ignores letter case and Unicode form sees.
 pub fn fold(text: &str) -> String {
     nfc(text).to_lowercase()

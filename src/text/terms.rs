@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::{is_cjk, nfc};
+use super::{is_cjk, nfc, push_lowercase};
 
 pub type Term = u64;
 pub type Terms = FxHashSet<Term>;
@@ -25,7 +25,8 @@ static STOP_WORDS: LazyLock<Terms> = LazyLock::new(|| {
      le les une des du et est sont dans sur pour par avec au aux ne pas il ce qui l d n qu \
      и в во на с со по к у о из за для что это не а но как при"
         .split_whitespace()
-.map(hash).collect()
+        .map(hash)
+        .collect()
 });
 
 pub fn hash(word: &str) -> Term {
@@ -65,7 +66,7 @@ pub fn scan(text: &str, mut each: impl FnMut(Term, usize)) {
             if word.is_empty() {
                 start = at;
             }
-            if c.is_ascii() { word.push(c.to_ascii_lowercase()) } else { word.extend(c.to_lowercase()) }
+            push_lowercase(&mut word, c);
         } else if !word.is_empty() {
             if !STOP_WORDS.contains(&hash(&word)) {
                 each(hash(stem(&word)), start);

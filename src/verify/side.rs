@@ -9,9 +9,9 @@ use crate::facts::normal;
 use crate::memory::index::{self, Item, Role};
 use crate::memory::{INDEX, Memory, Note, path};
 use crate::text::markdown::heading;
-use crate::text::nfc;
 use crate::text::sentences::{phrases, sentences};
 use crate::text::terms::hash;
+use crate::text::{nfc, push_lowercase};
 
 #[derive(Clone)]
 pub struct Sentence {
@@ -38,14 +38,8 @@ impl Sentence {
         let (label, prose) = lead_in.filter(|(label, _)| is_plain(label)).unwrap_or(("", prose));
         let marks = |c: &char| !c.is_whitespace() && !matches!(c, '*' | '`' | '|');
         let mut letters = String::with_capacity(prose.len());
-        for c in heading(prose)
-            .map_or(prose, |(_, words)| words)
-            .trim_end_matches(['.', '。', ' ', '*'])
-            .chars()
-            .filter(marks)
-        {
-            if c.is_ascii() { letters.push(c.to_ascii_lowercase()) } else { letters.extend(c.to_lowercase()) }
-        }
+        let words = heading(prose).map_or(prose, |(_, words)| words).trim_end_matches(['.', '。', ' ', '*']);
+        words.chars().filter(marks).for_each(|c| push_lowercase(&mut letters, c));
         let (key, is_label) = (hash(&letters), is_label || heading(text).is_some());
         let prose = if matches!(label, "Why" | "How to apply") || label.starts_with("From ") {
             prose.to_owned()

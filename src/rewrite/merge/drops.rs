@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Merge, Why};
-use crate::facts::Known;
+use crate::facts::{Fact, Known};
 use crate::plan;
 use crate::rewrite::draft::{Line, join};
 use crate::rewrite::evidence::Subject;
@@ -105,10 +105,7 @@ impl Merge<'_> {
         if !self.changes.iter().chain(edited).any(|change| change.effect == Effect::Overruled)
             && back.values().all(|why| !why.contains(SAYS_OTHERWISE))
         {
-            let texts: Vec<&str> = drops
-                .keys()
-                .map(|(source, block)| self.notes[*source].lines(&self.notes[*source].blocks()[*block]))
-                .collect();
+            let texts: Vec<&str> = drops.keys().map(|(source, block)| self.notes[*source].block(*block)).collect();
             let owners: Vec<Block> = drops
                 .keys()
                 .zip(&texts)
@@ -127,12 +124,9 @@ impl Merge<'_> {
         }
         drops.retain(|&(source, block), drop| {
             let note = &self.notes[source];
-            let text = note.lines(&note.blocks()[block]);
-            let missing: Vec<String> = known
-                .lacks(&self.guard.before.prose(&note.path, text))
-                .iter()
-                .map(|fact| format!("`{}`", fact.text))
-                .collect();
+            let text = note.block(block);
+            let missing: Vec<String> =
+                known.lacks(&self.guard.before.prose(&note.path, text)).iter().map(Fact::quoted).collect();
             if !missing.is_empty() {
                 known.add(text);
                 back.insert(
