@@ -50,6 +50,8 @@ impl Http {
             value.set_sensitive(true);
             map.insert(HeaderName::from_static(name), value);
         }
+        // It fails only when an earlier client has installed it already.
+        let _ = rustls::crypto::ring::default_provider().install_default();
         // A redirect would carry `x-api-key` and the notes to another host.
         let mut builder = Client::builder()
             .redirect(reqwest::redirect::Policy::none())
