@@ -2,7 +2,7 @@ use crate::support::*;
 
 const SETTINGS: &str = "home/.claude/settings.json";
 
-fn fire(sandbox: &Sandbox, event: &str) -> Ran {
+pub fn fire(sandbox: &Sandbox, event: &str) -> Ran {
     let settings: Value = serde_json::from_str(&sandbox.read(SETTINGS)).unwrap();
     let mut shell = sandbox.program("/bin/sh", "-c");
     shell.arg(settings["hooks"][event][0]["hooks"][0]["command"].as_str().unwrap()).current_dir("/");

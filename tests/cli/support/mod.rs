@@ -11,6 +11,7 @@ use std::time::SystemTime;
 
 pub use serde_json::{Value, json};
 pub use server::{Response, Server};
+use sha2::{Digest, Sha256};
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_memdream");
 
@@ -187,6 +188,15 @@ impl Sandbox {
             "home/.claude/projects/{}",
             path.trim_end_matches('/').replace(|c: char| !c.is_ascii_alphanumeric(), "-")
         )
+    }
+
+    /// Where memdream keeps what it knows about `memory`.
+    /// Worked out here, since a new naming would cut users off from their history.
+    pub fn state_dir(&self) -> String {
+        let name = self.root.file_name().unwrap().to_str().unwrap().replace('.', "");
+        let hash = Sha256::digest(self.path("memory").to_str().unwrap());
+        let key: String = hash[..6].iter().map(|byte| format!("{byte:02x}")).collect();
+        format!("home/.local/state/memdream/folders/{name}-{key}")
     }
 
     /// Moves `memory` to where Claude Code would have it for the sandbox, and returns that place.

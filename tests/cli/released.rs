@@ -1,0 +1,159 @@
+//! Files that an earlier version wrote must stay usable. `fixtures/released/README.md` says what they are.
+
+use std::collections::BTreeSet;
+use std::os::unix::fs::PermissionsExt;
+use std::time::{Duration, UNIX_EPOCH};
+
+use crate::support::*;
+
+const SETTINGS: &str = "home/.claude/settings.json";
+/// When the notes were last modified before the stored `apply`.
+const NOTES_MODIFIED: Duration = Duration::from_secs(1_767_225_600);
+
+/// Puts the files of one part of the fixtures where they were when they were written.
+fn restore(sandbox: &Sandbox, part: &str) {
+    for (name, text) in texts(&fixture("released/v1").join(part)) {
+        let place = match name.split_once('/') {
+            Some(("state", rest)) => format!("{}/{rest}", sandbox.state_dir()),
+            Some(("claude", rest)) => format!("home/.claude/{rest}"),
+            _ => name,
+        };
+        sandbox.write(&place, text.replace("/SANDBOX", sandbox.root.to_str().unwrap()));
+    }
+}
+
+fn stored(path: &str) -> String {
+    std::fs::read_to_string(fixture("released/v1").join(path)).unwrap()
+}
+
+/// The source folder and its plan, with `parts` of what was stored about them.
+fn source_with(parts: &[&str]) -> Sandbox {
+    let sandbox = Sandbox::copy_of(&fixture("released/v1/memory"));
+    sandbox.write("plan.json", stored("plan.json"));
+    parts.iter().for_each(|part| restore(&sandbox, part));
+    sandbox
+}
+
+#[test]
+fn a_stored_result_is_applied() {
+    let sandbox = source_with(&["result"]);
+    sandbox.run("apply out").fails("that nobody has accepted");
+    sandbox.run("apply out --yes").ok();
+    assert_eq!(texts(&sandbox.path("memory")), texts(&fixture("released/v1/result/out")));
+}
+
+#[test]
+fn a_stored_result_is_reviewed_and_keeps_its_earlier_decisions() {
+    let sandbox = source_with(&["result"]);
+    let report = sandbox.json("review out --reject 3");
+    assert_eq!(statuses(&report), ["review", "review", "withheld", "safe"]);
+    assert_eq!(report["operations"][1]["decision"], "accepted");
+    assert_eq!(report["conflicts"][0]["answer"], "second");
+    sandbox.run("apply out --yes").ok();
+    assert!(sandbox.has("memory/memcached.md") && sandbox.has("memory/ops/backups.md"));
+    assert!(!sandbox.read("memory/webhooks.md").contains("5 times"));
+}
+
+/// `apply` then runs the plan again, and refuses unless each operation has the signature that was stored.
+#[test]
+fn a_stored_result_is_applied_after_a_late_write() {
+    let sandbox = source_with(&["result"]);
+    let report: Value = serde_json::from_str(&sandbox.read("out.report/report.json")).unwrap();
+    let operations = report["operations"].as_array().unwrap().iter().filter(|operation| operation["op"] != "index");
+    let changes = operations.flat_map(|operation| operation["changes"].as_array().unwrap());
+    let effects: BTreeSet<&str> = changes.map(|change| change["effect"].as_str().unwrap()).collect();
+    assert_eq!(effects.len(), 10, "the signatures should cover every effect: {effects:?}");
+
+    sandbox.write("memory/late.md", "Written since, about [restoring](restore.md).\n");
+    sandbox.append("memory/MEMORY.md", "- [Late](late.md) — written since\n");
+    sandbox.run("apply out --yes").ok();
+    let (mut live, mut copy) = (texts(&sandbox.path("memory")), texts(&sandbox.path("out")));
+    assert_eq!(live.remove("late.md").unwrap(), "Written since, about [restoring](ops/backups.md).\n");
+    assert!(live.remove("MEMORY.md").unwrap().contains("- [Late](late.md) — written since"));
+    copy.remove("MEMORY.md");
+    assert_eq!(live, copy);
+}
+
+#[test]
+fn a_stored_result_is_refused_once_its_evidence_has_changed() {
+    let sandbox = source_with(&["result"]);
+    sandbox.append("memory/ports.md", "It moved again.\n");
+    sandbox.run("apply out --yes").fails("ports.md changed since the rewrite");
+}
+
+#[test]
+fn stored_history_is_listed_and_undone_with_modes_and_times() {
+    let sandbox = Sandbox::copy_of(&fixture("released/v1/result/out"));
+    restore(&sandbox, "history");
+    assert_eq!(sandbox.json("log memory")["entries"][0]["action"], "apply");
+    sandbox.run("undo memory").ok();
+    assert_eq!(texts(&sandbox.path("memory")), texts(&fixture("released/v1/memory")));
+    assert!(!sandbox.has("memory/ops"));
+    let restored = sandbox.path("memory/restore.md").metadata().unwrap();
+    assert_eq!(restored.permissions().mode() & 0o777, 0o640);
+    assert_eq!(restored.modified().unwrap(), UNIX_EPOCH + NOTES_MODIFIED);
+    sandbox.write("plan.json", stored("plan.json"));
+    assert_eq!(statuses(&sandbox.json("rewrite memory --plan plan.json")), ["withheld"; 4]);
+}
+
+#[test]
+fn a_stored_rejection_holds_until_its_note_changes() {
+    let sandbox = source_with(&["rejection"]);
+    assert_eq!(statuses(&sandbox.json("rewrite memory --plan plan.json")), ["withheld", "review", "review", "safe"]);
+    sandbox.append("memory/restore.md", "\nCheck the row counts.\n");
+    assert_eq!(statuses(&sandbox.json("rewrite memory --plan plan.json"))[0], "review");
+}
+
+#[test]
+fn a_stored_preview_is_used_instead_of_a_call() {
+    let sandbox = source_with(&["preview"]);
+    sandbox.script("bin/claude", "exit 1");
+    let ran = sandbox.run("rewrite memory --provider claude-code --format json").ok();
+    assert!(ran.err.contains("Applying the plan of the dry run"), "{}", ran.err);
+    assert_eq!(statuses(&ran.json()), ["review", "review", "review", "safe"]);
+}
+
+#[test]
+fn a_stored_ledger_remembers_the_notes_and_the_payment() {
+    let sandbox = source_with(&["ledger"]);
+    sandbox.script("bin/claude", "exit 1");
+    sandbox.config("[auto]\nchanged_notes = 1\nhours_between_paid_runs = 1e6");
+    let reason = || sandbox.json("auto memory --provider claude-code")["reason"].to_string();
+    assert!(reason().contains("0 notes changed since the last run"), "{}", reason());
+    sandbox.append("memory/lint.md", "And before a push.\n");
+    assert!(reason().contains("the last paid run was"), "{}", reason());
+}
+
+#[test]
+fn a_config_with_every_key_is_obeyed() {
+    let server = Server::new(|request| Response::chat(stored("plan.json"), request.tokens(), "stop"));
+    let sandbox = source_with(&[]);
+    sandbox.config(&stored("config.toml").replace("http://127.0.0.1:9", &server.url));
+    let report = sandbox.json("rewrite memory");
+    assert!(report["operations"][1]["problem"].as_str().unwrap().contains("search.md is protected"));
+    assert!(report["usage"]["cost"].as_f64() > Some(0.0));
+    let call = &server.calls()[0];
+    assert_eq!(call.body["model"], "house-model");
+    assert!(call.user().contains("ops/backup.sh") && !call.user().contains("Refunds"));
+}
+
+#[test]
+fn stored_hooks_are_listed_and_removed() {
+    let sandbox = source_with(&["hooks"]);
+    assert_eq!(sandbox.json("hook status")["commands"].as_array().unwrap().len(), 2);
+    sandbox.run("hook uninstall").ok();
+    assert_eq!(sandbox.read(SETTINGS), "{\n  \"theme\": \"dark\"\n}\n");
+}
+
+#[test]
+fn stored_hooks_still_run() {
+    let sandbox = source_with(&["hooks"]);
+    std::fs::create_dir(sandbox.path("bin")).unwrap();
+    std::os::unix::fs::symlink(PROGRAM, sandbox.path("bin/memdream")).unwrap();
+    let memory = sandbox.make_it_the_projects();
+    sandbox.write(&format!("{memory}/unlisted.md"), "No entry leads here.\n");
+    assert_eq!(crate::hook::fire(&sandbox, "SessionStart").out, "");
+    crate::hook::fire(&sandbox, "SessionEnd");
+    wait_until("auto to finish", || sandbox.run("hook status").out.contains("Applied the safe part"));
+    assert!(sandbox.read(&format!("{memory}/MEMORY.md")).contains("(unlisted.md)"));
+}
