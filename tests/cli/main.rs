@@ -26,5 +26,6 @@ mod review;
 mod scenarios;
 mod snapshots;
 mod support;
+mod terminal;
 mod transcripts;
 mod verify;

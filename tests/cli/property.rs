@@ -1,5 +1,9 @@
 //! Random folders with random, careless plans. `FUZZ_SCALE` multiplies the cases, and `FUZZ_SEED` picks others.
 
+use std::collections::BTreeSet;
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+
 use fastrand::Rng;
 
 use crate::support::*;
@@ -115,6 +119,21 @@ impl Maker {
         })
     }
 
+    fn conflict(&mut self) -> Value {
+        let sides = [self.path(), self.path()].map(|path| self.span(&path));
+        json!({"spans": sides, "question": self.words()})
+    }
+
+    /// Flags for `review` that answer some of the report's conflicts.
+    fn answers(&mut self, report: &Value) -> String {
+        let answer = |conflict: &Value| {
+            let sides: &[&str] =
+                if conflict["can_be_settled"] == true { &["first", "second", "both"] } else { &["both"] };
+            self.rng.bool().then(|| format!(" --answer {}={}", conflict["id"], self.pick(sides)))
+        };
+        report["conflicts"].as_array().unwrap().iter().filter_map(answer).collect()
+    }
+
     fn edits(&mut self, most: usize, sandbox: &Sandbox, path: &str) -> Vec<Value> {
         let text = std::fs::read_to_string(sandbox.path("memory").join(path)).unwrap_or("x".into());
         self.several(most, |maker| {
@@ -163,27 +182,56 @@ impl Maker {
     }
 }
 
+/// `apply` makes the live folder the copy, and `undo` brings back every byte, mode and time.
+fn apply_and_undo(sandbox: &Sandbox) {
+    let original = tree(&sandbox.path("memory"));
+    let applied = sandbox.run("apply out --yes --format json").ok().json();
+    assert_eq!(texts(&sandbox.path("memory")), texts(&sandbox.path("out")));
+    if !applied["change"].is_null() {
+        sandbox.run("undo memory").ok();
+    }
+    assert!(tree(&sandbox.path("memory")) == original, "undo did not restore the folder");
+}
+
+/// Takes one folder and plan through every command. Returns the statuses and answers that came up.
+fn run_case(seed: u64) -> Vec<String> {
+    let mut rng = Rng::with_seed(seed);
+    let paths = (0..rng.usize(3..12))
+        .map(|at| format!("{}note_{}.md", if at % 4 == 3 { "sub/" } else { "" }, (b'a' + at as u8) as char))
+        .collect();
+    let (mut maker, sandbox) = (Maker { rng, paths }, Sandbox::new::<&str>(&[]));
+    maker.paths.clone().iter().for_each(|path| sandbox.write(&format!("memory/{path}"), maker.note(path)));
+    sandbox.write("memory/MEMORY.md", maker.several(14, Maker::index_line).concat());
+    let index = maker.several(10, |maker| json!({"section": maker.pick(&["", "One", "Two"]), "note": maker.path(), "title": maker.words(), "hook": maker.words()}));
+    let operations = maker.several(5, |maker| maker.operation(&sandbox));
+    let flags = maker.pick(&["", "", "", "--safe-only", "--limit-lines 8", "--limit-size 700", "--pin note_a.md"]);
+    let plan = json!({"operations": operations, "index": index, "conflicts": maker.several(3, Maker::conflict)});
+    for path in maker.paths.clone() {
+        let mode = Permissions::from_mode(maker.pick(&[0o644, 0o600, 0o664]));
+        std::fs::set_permissions(sandbox.path("memory").join(path), mode).unwrap();
+    }
+
+    let mut report = sandbox.apply_plan(plan, &format!("--allow-large-loss {flags}"));
+    if flags == "--safe-only" {
+        sandbox.run("verify memory out").ok();
+    }
+    let answers = maker.answers(&report);
+    if !answers.is_empty() {
+        report = promises::review(&sandbox, &answers);
+    }
+    apply_and_undo(&sandbox);
+    let answers = report["conflicts"].as_array().unwrap().iter().filter_map(|conflict| conflict["answer"].as_str());
+    statuses(&report).into_iter().chain(answers).map(str::to_owned).collect()
+}
+
 #[test]
 fn the_promises_hold_for_random_folders_and_careless_plans() {
     let knob = |name: &str| std::env::var(name).map_or(1, |value| value.parse::<u64>().unwrap());
-    let mut seen = std::collections::BTreeSet::new();
-    for seed in (0..120 * knob("FUZZ_SCALE")).map(|case| knob("FUZZ_SEED") * 1_000_000 + case) {
-        println!("seed {seed}");
-        let mut rng = Rng::with_seed(seed);
-        let paths = (0..rng.usize(3..12))
-            .map(|at| format!("{}note_{}.md", if at % 4 == 3 { "sub/" } else { "" }, (b'a' + at as u8) as char))
-            .collect();
-        let (mut maker, sandbox) = (Maker { rng, paths }, Sandbox::new::<&str>(&[]));
-        maker.paths.clone().iter().for_each(|path| sandbox.write(&format!("memory/{path}"), maker.note(path)));
-        sandbox.write("memory/MEMORY.md", maker.several(14, Maker::index_line).concat());
-        let index = maker.several(10, |maker| json!({"section": maker.pick(&["", "One", "Two"]), "note": maker.path(), "title": maker.words(), "hook": maker.words()}));
-        let plan = json!({"operations": maker.several(5, |maker| maker.operation(&sandbox)), "index": index});
-        let flags = maker.pick(&["", "", "", "--safe-only", "--limit-lines 8", "--limit-size 700", "--pin note_a.md"]);
-        let report = sandbox.apply_plan(plan, &format!("--allow-large-loss {flags}"));
-        seen.extend(statuses(&report).into_iter().map(str::to_owned));
-        if flags == "--safe-only" {
-            sandbox.run("verify memory out").ok();
-        }
-    }
-    assert_eq!(seen.len(), 4, "the plans never reached some status: {seen:?}");
+    let seeds = (0..120 * knob("FUZZ_SCALE")).map(|case| knob("FUZZ_SEED") * 1_000_000 + case);
+    let outcomes = in_parallel(seeds, |seed| std::panic::catch_unwind(|| run_case(seed)).map_err(|_| seed));
+    let failed: Vec<u64> = outcomes.iter().filter_map(|outcome| outcome.clone().err()).collect();
+    assert!(failed.is_empty(), "these seeds failed: {failed:?}");
+    let seen: BTreeSet<String> = outcomes.into_iter().flatten().flatten().collect();
+    let wanted = ["both", "first", "refused", "review", "safe", "second", "withheld"];
+    assert!(seen.iter().eq(wanted), "the plans reached only {seen:?}");
 }

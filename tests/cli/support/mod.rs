@@ -1,5 +1,6 @@
 pub mod promises;
 pub mod server;
+pub mod terminal;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -7,6 +8,7 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Mutex;
 use std::time::SystemTime;
 
 pub use serde_json::{Value, json};
@@ -244,7 +246,7 @@ impl Sandbox {
 }
 
 #[track_caller]
-pub fn wait_until(what: &str, condition: impl Fn() -> bool) {
+pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
     for _ in 0..3000 {
         if condition() {
             return;
@@ -252,6 +254,18 @@ pub fn wait_until(what: &str, condition: impl Fn() -> bool) {
         std::thread::sleep(std::time::Duration::from_millis(20));
     }
     panic!("still waiting for {what}");
+}
+
+/// Does `work` for each case, on every core. The results are in no particular order.
+pub fn in_parallel<T: Send, R: Send>(cases: impl IntoIterator<Item = T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
+    let queue = Mutex::new(cases.into_iter().collect::<Vec<T>>().into_iter());
+    let next = || queue.lock().unwrap().next();
+    let worker = || std::iter::from_fn(next).map(&work).collect::<Vec<R>>();
+    std::thread::scope(|scope| {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let workers: Vec<_> = (0..cores).map(|_| scope.spawn(worker)).collect();
+        workers.into_iter().flat_map(|worker| worker.join().expect("a case failed")).collect()
+    })
 }
 
 /// A plan for `fixtures/small`.

@@ -7,9 +7,13 @@ use std::sync::LazyLock;
 use regex::Regex;
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Sandbox, Value, texts, tree};
+use super::{Sandbox, Tree, Value, texts, tree};
 
 type Notes = BTreeMap<String, String>;
+
+/// The reason with which the guard quotes body lines that no operation accounted for. That net is for users: here it
+/// would make promise 2 hold whatever was lost.
+const CAUGHT_BY_THE_NET: &str = "lines that were changed";
 
 static LINK: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\[\[([\w][^\]|#\n]*)[^\]\n]*\]\]|\]\(([^)#\n]+\.md)[^)\n]*\)").unwrap());
@@ -18,6 +22,7 @@ static FACT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?-u:\b)(\d{4}-\d\d-\d\d|v\d+(\.\d+)+|[a-f]+\d[0-9a-f]{6,}|\d{4,})(?-u:\b)|--[a-z][a-z-]+|https?://[\w./-]*\w|(?-u:\b[A-Z]+_[A-Z_]+\b)").unwrap()
 });
 static NOT_CONTENT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^\s*(modified|originSessionId):.*$").unwrap());
+static NOT_LOADED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?ms)\A---\n.*?^---\n|^<!--.*?-->\n").unwrap());
 
 fn notes(root: &Path) -> Notes {
     let readable = tree(root).into_iter().filter(|(name, _)| name.ends_with(".md") && !name.starts_with('.'));
@@ -51,20 +56,56 @@ fn links(text: &str) -> Vec<&str> {
     LINK.captures_iter(text).map(|groups| groups.get(1).or(groups.get(2)).unwrap().as_str()).collect()
 }
 
+fn list(value: &Value) -> std::slice::Iter<'_, Value> {
+    value.as_array().unwrap().iter()
+}
+
+fn applied(report: &Value) -> impl Iterator<Item = &Value> {
+    list(&report["operations"]).filter(|operation| operation["status"] == "safe" || operation["status"] == "review")
+}
+
+/// What the user overruled by answering conflicts.
+fn answers(report: &Value) -> impl Iterator<Item = &Value> {
+    list(&report["bookkeeping"]).filter(|change| change["effect"] == "overruled")
+}
+
 #[track_caller]
 pub fn rewrite(sandbox: &Sandbox, flags: &str) -> Value {
+    let report = run_and_check(sandbox, &format!("rewrite memory --out out {flags}"));
+    assert_eq!(answers(&report).count(), 0, "3: text was overruled outside an operation");
+    runs_repeat_and_settle(sandbox, flags);
+    report
+}
+
+/// Reviews the result in `out`, and asserts the first six promises of the copy that it makes.
+#[track_caller]
+pub fn review(sandbox: &Sandbox, flags: &str) -> Value {
+    run_and_check(sandbox, &format!("review out {flags}"))
+}
+
+#[track_caller]
+fn run_and_check(sandbox: &Sandbox, command: &str) -> Value {
     let source = tree(&sandbox.path("memory"));
-    let report = sandbox.run(&format!("rewrite memory --out out --format json {flags}")).ok().json();
+    let report = sandbox.run(&format!("{command} --format json")).ok().json();
     assert!(tree(&sandbox.path("memory")) == source, "1: the source was written");
     assert_eq!(report, serde_json::from_str::<Value>(&sandbox.read("out.report/report.json")).unwrap());
     let (before, after) = (notes(&sandbox.path("memory")), notes(&sandbox.path("out")));
-    let applied = report["operations"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .filter(|operation| operation["status"] == "safe" || operation["status"] == "review");
-    let applied: Vec<&Value> = applied.collect();
+    nothing_reaches_the_net(&report);
+    lines_are_kept_or_quoted(sandbox, &before, &after);
+    facts_are_kept_or_overruled(&report, &before, &after);
+    links_reach_their_text(sandbox, &report, &before, &after);
+    the_index_fits_and_reaches_every_note(sandbox, &report, &after);
+    other_files_are_untouched(sandbox, &report, &source);
+    report
+}
 
+fn nothing_reaches_the_net(report: &Value) {
+    for change in list(&report["operations"]).flat_map(|operation| list(&operation["changes"])) {
+        assert!(change["reason"] != CAUGHT_BY_THE_NET, "2: no operation accounts for {}", change["old"]);
+    }
+}
+
+fn lines_are_kept_or_quoted(sandbox: &Sandbox, before: &Notes, after: &Notes) {
     let kept: BTreeSet<String> = after.values().flat_map(|text| text.lines().map(without_links)).collect();
     let quoted: String = sandbox.read("out.report/report.md").nfc().collect();
     for (path, line) in before
@@ -77,49 +118,49 @@ pub fn rewrite(sandbox: &Sandbox, flags: &str) -> Value {
             "2: {path} silently lost `{line}`"
         );
     }
+}
 
-    let reviewed = applied
-        .iter()
+fn facts_are_kept_or_overruled(report: &Value, before: &Notes, after: &Notes) {
+    let reviewed = applied(report)
         .filter(|operation| operation["status"] == "review")
-        .flat_map(|operation| operation["changes"].as_array().unwrap());
+        .flat_map(|operation| list(&operation["changes"]));
     let overruled = reviewed.filter(|change| change["effect"] == "overruled" && change["evidence"][0].is_object());
     let accounted: String = overruled
+        .chain(answers(report))
         .map(|change| change["old"]["text"].as_str().unwrap())
         .chain(after.values().map(String::as_str))
         .collect();
-    let deleted: Vec<&Value> = applied
-        .iter()
-        .filter(|operation| operation["op"] == "delete")
-        .map(|operation| &operation["notes"][0])
-        .collect();
-    for (path, text) in &before {
+    for (path, text) in before {
         let prose = MENTION.replace_all(&NOT_CONTENT.replace_all(text, ""), "").into_owned();
         FACT.find_iter(&prose)
             .for_each(|fact| assert!(accounted.contains(fact.as_str()), "3: {path} lost `{}`", fact.as_str()));
     }
+}
 
+fn links_reach_their_text(sandbox: &Sandbox, report: &Value, before: &Notes, after: &Notes) {
     let dangled: BTreeSet<&str> = before
         .iter()
-        .flat_map(|(path, text)| links(text).into_iter().filter(|link| resolve(&before, path, link).is_none()))
+        .flat_map(|(path, text)| links(text).into_iter().filter(|link| resolve(before, path, link).is_none()))
         .collect();
-    for (path, text) in &after {
+    for (path, text) in after {
         for link in links(text).into_iter().filter(|link| !dangled.contains(link) && !link.contains("://")) {
             assert!(
-                resolve(&after, path, link).is_some()
+                resolve(after, path, link).is_some()
                     || sandbox.path("out").join(link).exists()
                     || dangled.iter().any(|old| link.ends_with(old.trim_start_matches("../"))),
                 "4: {path}: `{link}` dangles"
             );
         }
         let is_rewritten = path == "MEMORY.md"
-            || applied.iter().any(|operation| operation["target"] == *path || operation["notes"][0] == *path);
+            || applied(report).any(|operation| operation["target"] == *path || operation["notes"][0] == *path)
+            || answers(report).any(|change| change["old"]["file"] == *path);
         for (old, new) in
             before.get(path).filter(|_| !is_rewritten).iter().flat_map(|old| old.lines().zip(text.lines()))
         {
             let went =
-                |link: &str| resolve(&before, path, link).map(|note| report["moves"][note].as_str().unwrap_or(note));
+                |link: &str| resolve(before, path, link).map(|note| report["moves"][note].as_str().unwrap_or(note));
             let reached: Vec<&str> =
-                links(new).into_iter().filter_map(|link| resolve(&after, path, link)).map(String::as_str).collect();
+                links(new).into_iter().filter_map(|link| resolve(after, path, link)).map(String::as_str).collect();
             links(old)
                 .into_iter()
                 .filter_map(went)
@@ -129,13 +170,15 @@ pub fn rewrite(sandbox: &Sandbox, flags: &str) -> Value {
     for (old, new) in report["moves"].as_object().unwrap() {
         assert!(
             !after.contains_key(old) && after.contains_key(&new.as_str().unwrap().nfc().collect::<String>()),
-            "4: {old} went nowhere; deleted: {deleted:?}"
+            "4: {old} went nowhere"
         );
     }
+}
 
+fn the_index_fits_and_reaches_every_note(sandbox: &Sandbox, report: &Value, after: &Notes) {
     let index = texts(&sandbox.path("out")).remove("MEMORY.md").unwrap_or_default();
     let limit = |name: &str| report["limit"][name].as_u64().unwrap() as usize * 9 / 10;
-    let index = Regex::new(r"(?ms)\A---\n.*?^---\n|^<!--.*?-->\n").unwrap().replace_all(&index, "").trim().to_owned();
+    let index = NOT_LOADED.replace_all(&index, "").trim().to_owned();
     assert!(
         index.lines().count() <= limit("lines") && index.encode_utf16().count() <= limit("units"),
         "5: the index does not fit:\n{index}"
@@ -146,8 +189,8 @@ pub fn rewrite(sandbox: &Sandbox, flags: &str) -> Value {
         open.extend(
             references
                 .filter_map(|link| {
-                    resolve(&after, path, link)
-                        .or(resolve(&after, "", link).filter(|_| text.contains(&format!("`{link}`"))))
+                    resolve(after, path, link)
+                        .or(resolve(after, "", link).filter(|_| text.contains(&format!("`{link}`"))))
                 })
                 .filter(|note| reached.insert(*note))
                 .map(String::as_str),
@@ -156,16 +199,20 @@ pub fn rewrite(sandbox: &Sandbox, flags: &str) -> Value {
     after
         .keys()
         .for_each(|path| assert!(path == "MEMORY.md" || reached.contains(path), "5: {path} is unreachable:\n{index}"));
+}
 
+fn other_files_are_untouched(sandbox: &Sandbox, report: &Value, source: &Tree) {
     let (copy, named) = (tree(&sandbox.path("out")), format!("{}{}", report["operations"], report["bookkeeping"]));
-    for (path, file) in &source {
+    for (path, file) in source {
         let has_same_bytes = copy.get(path).is_some_and(|new| new.0 == file.0);
         assert!(
             if has_same_bytes { copy[path] == *file } else { named.contains(path) || path == "memory.md" },
             "6: {path} was touched"
         );
     }
+}
 
+fn runs_repeat_and_settle(sandbox: &Sandbox, flags: &str) {
     let own = |flag: &&str| !flag.starts_with("--plan") && !flag.ends_with(".json");
     let same = flags.split(' ').filter(own).collect::<Vec<_>>().join(" ");
     sandbox.run(&format!("rewrite memory --out again --plan out.report/plan.json {same}")).ok();
@@ -174,5 +221,4 @@ pub fn rewrite(sandbox: &Sandbox, flags: &str) -> Value {
     let settled = sandbox.json(&format!("rewrite out --out settled --plan nothing.json {same}"));
     assert_eq!(texts(&sandbox.path("settled")), texts(&sandbox.path("out")), "7: a run on the output changed it");
     assert_eq!(settled["changed"], false);
-    report
 }

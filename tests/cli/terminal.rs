@@ -1,0 +1,84 @@
+//! The questions of `review` and `apply`, answered key by key on a pseudo-terminal.
+
+use crate::support::terminal::Terminal;
+use crate::support::*;
+
+const ENTER: char = '\r';
+const CTRL_C: char = '\u{3}';
+
+/// A result with two merges, a delete that is withheld, and a conflict.
+fn result() -> Sandbox {
+    let sandbox = Sandbox::indexed(&[
+        ("a.md", note("a", "project", "Build with make.")),
+        ("b.md", note("b", "project", "Ship on Fridays.")),
+        ("c.md", note("c", "project", "Logs rotate weekly.")),
+        ("d.md", note("d", "project", "Alerts go to the pager.")),
+        ("tabs.md", note("tabs", "feedback", "Indent with tabs.")),
+        ("spaces.md", note("spaces", "feedback", "Indent with spaces now, not tabs.")),
+        ("five.md", note("five", "project", "Webhooks retry 5 times.")),
+        ("eight.md", note("eight", "project", "Webhooks retry 8 times.")),
+    ]);
+    let merge = |first: &str, second: &str| json!({"op": "merge", "sources": [first, second], "target": first, "description": "Two subjects"});
+    let delete = json!({"op": "delete", "note": "tabs.md", "why": "superseded", "evidence": ["spaces.md"]});
+    let conflict = json!({"spans": ["five.md:7", "eight.md:7"], "question": "How often?"});
+    let plan = json!({"operations": [merge("a.md", "b.md"), merge("c.md", "d.md"), delete], "conflicts": [conflict]});
+    assert_eq!(statuses(&sandbox.apply_plan(plan, "")), ["review", "review", "withheld"]);
+    sandbox
+}
+
+fn decisions(sandbox: &Sandbox) -> Value {
+    let report: Value = serde_json::from_str(&sandbox.read("out.report/report.json")).unwrap();
+    report["operations"].as_array().unwrap().iter().map(|operation| operation["decision"].clone()).collect()
+}
+
+#[test]
+fn one_key_decides_each_question_and_enter_accepts_no_deletion() {
+    let sandbox = result();
+    let mut terminal = Terminal::start(sandbox.command("review out"));
+    assert!(terminal.answer("[1 of 4] merge 1", 'a').contains("a.md + b.md"));
+    terminal.answer("[2 of 4] merge 2", 'R');
+    assert!(terminal.answer("[3 of 4] delete 3", ENTER).contains("Indent with tabs."));
+    terminal.answer("[4 of 4] index 4", 's');
+    assert!(terminal.answer("Keep the (1)st", '2').contains("How often?"));
+    assert_eq!(terminal.finish(), 0);
+    assert_eq!(decisions(&sandbox), json!(["accepted", "rejected", null, null]));
+    assert!(!sandbox.has("out/b.md") && sandbox.has("out/d.md") && sandbox.has("out/tabs.md"));
+    assert!(!sandbox.read("out/five.md").contains("5 times"));
+}
+
+#[test]
+fn quitting_saves_and_the_next_review_asks_only_the_rest() {
+    let sandbox = result();
+    let mut terminal = Terminal::start(sandbox.command("review out"));
+    terminal.answer("[1 of 4] merge 1", 'r');
+    terminal.answer("[2 of 4] merge 2", 'q');
+    assert_eq!(terminal.finish(), 0);
+    let mut terminal = Terminal::start(sandbox.command("review out"));
+    terminal.answer("[1 of 3] merge 2", 's');
+    terminal.answer("[2 of 3] delete 3", 'a');
+    terminal.answer("[3 of 3] index 4", 's');
+    terminal.answer("Keep the (1)st", 'q');
+    assert_eq!(terminal.finish(), 0);
+    assert_eq!(decisions(&sandbox), json!(["rejected", null, "accepted", null]));
+}
+
+#[test]
+fn an_interrupted_review_changes_nothing() {
+    let sandbox = result();
+    let before = tree(&sandbox.root);
+    let mut terminal = Terminal::start(sandbox.command("review out"));
+    terminal.answer("[1 of 4] merge 1", 'r');
+    terminal.answer("[2 of 4] merge 2", CTRL_C);
+    assert_eq!(terminal.finish(), 130);
+    assert!(tree(&sandbox.root) == before);
+}
+
+#[test]
+fn apply_installs_what_nobody_accepted_only_on_a_yes() {
+    let sandbox = result();
+    for (key, code, is_installed) in [(ENTER, 2, false), ('y', 0, true)] {
+        let mut terminal = Terminal::start(sandbox.command("apply out"));
+        assert!(terminal.answer("[y/N]", key).contains("c.md + d.md"));
+        assert_eq!((terminal.finish(), !sandbox.has("memory/b.md")), (code, is_installed));
+    }
+}
