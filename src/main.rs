@@ -33,6 +33,7 @@ mod facts;
 #[cfg(test)]
 mod fuzz;
 mod interrupt;
+mod meaning;
 mod memory;
 mod model;
 mod plan;

@@ -13,7 +13,7 @@ use crate::model::{self, judge};
 use crate::secrets::Secrets;
 use crate::store::Folder;
 use crate::text::{clip, count, some_of};
-use crate::verify::{Class, Comparison, Finding, Kind, Totals, verify};
+use crate::verify::{Class, Comparison, Finding, FoundBy, Kind, Totals, verify};
 
 #[derive(clap::Args)]
 #[command(mut_group("ModelArgs", |group| group.requires("judge")))]
@@ -96,7 +96,7 @@ pub fn run(app: &App, args: &Args) -> Result<Found> {
 
 fn finding(finding: &Finding) -> String {
     let style = if finding.class == Class::Metadata { Style::Blue } else { Style::Red };
-    let by = if finding.found_by == "model" { " [model]" } else { "" };
+    let by = if finding.found_by == FoundBy::Model { " [model]" } else { "" };
     let mut text = format!(
         "{}: {}{by}: {}\n",
         Style::Bold.of(format!("{}:{}", finding.file, finding.line)),
@@ -120,7 +120,7 @@ fn text(findings: &[Finding], totals: Totals, verbose: bool) -> String {
         let (title, most) = [("Content, the worst first", 40), ("Links", 15), ("Metadata", 5)][group[0].class as usize];
         let most = if verbose { usize::MAX } else { most };
         let more = (group.len() > most).then(|| format!("… and {} more; --verbose lists them\n", group.len() - most));
-        let title = if group[0].found_by == "model" { "Content, as a model reads it" } else { title };
+        let title = if group[0].found_by == FoundBy::Model { "Content, as a model reads it" } else { title };
         format!("{}\n{}\n", Style::Bold.of(title), group.iter().take(most).map(finding).chain(more).collect::<String>())
     };
     let groups: String =

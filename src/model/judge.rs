@@ -8,7 +8,7 @@ use super::{Model, Request, prompt};
 use crate::memory::{Memory, Note};
 use crate::secrets::Secrets;
 use crate::text::{matches, tokens};
-use crate::verify::{Class, Finding, Homes, Kind};
+use crate::verify::{Class, Finding, FoundBy, Homes, Kind};
 
 #[derive(Deserialize)]
 struct Reading {
@@ -117,6 +117,6 @@ fn checked(case: &Case, item: &Item) -> Option<Finding> {
         &item.quote,
         message.into(),
     );
-    (finding.found_by, finding.counterpart) = ("model".into(), (kind == Kind::Changed).then(|| item.now.clone()));
+    (finding.found_by, finding.counterpart) = (FoundBy::Model, (kind == Kind::Changed).then(|| item.now.clone()));
     Some(finding)
 }

@@ -9,12 +9,12 @@ use super::invention::Sources;
 use super::merge::Why;
 use super::{Change, Effect, Quote, header, salvage};
 use crate::facts::{Fact, Known};
+use crate::meaning::contradictions;
 use crate::memory::Note;
 use crate::memory::frontmatter::is_managed;
 use crate::memory::index::{Entry, Item};
 use crate::plan::Operation;
 use crate::text::some_of;
-use crate::verify::contradictions;
 
 pub fn propose(guard: &Guard, operation: &Operation, notes: &[Arc<Note>]) -> Result<Proposal, Refusal> {
     let note = &notes[0];

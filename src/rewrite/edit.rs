@@ -8,10 +8,10 @@ use super::guard::{Guard, Refusal};
 use super::invention::Sources;
 use super::{Change, Effect, Quote, salvage};
 use crate::facts::{Fact, Known};
+use crate::meaning::contradictions;
 use crate::memory::{Note, link};
 use crate::plan::Edit;
 use crate::text::{clip, matches, some_of};
-use crate::verify::contradictions;
 
 struct Applied<'a> {
     edit: &'a Edit,

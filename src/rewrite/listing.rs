@@ -7,13 +7,13 @@ use super::invention::Sources;
 use super::relink::Relinker;
 use super::{Change, Effect};
 use crate::facts;
+use crate::meaning::{has_negation, is_rule};
 use crate::memory::index::{self, Entry, Form, Item, Role};
 use crate::memory::link::{Kind, Link};
 use crate::memory::{INDEX, Memory, Note, Target, path};
 use crate::plan::Listing;
 use crate::text::terms::{coverage, terms};
 use crate::text::{clip, markdown, squash};
-use crate::verify::{has_negation, is_rule};
 
 /// The longest hook that is made from a description.
 const HOOK: usize = 150;

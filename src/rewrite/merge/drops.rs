@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Merge, Why};
 use crate::facts::{Fact, Known};
+use crate::meaning::contradictions;
 use crate::plan;
 use crate::rewrite::draft::{Line, join};
 use crate::rewrite::evidence::Subject;
@@ -13,7 +14,6 @@ use crate::rewrite::{Change, Effect, salvage};
 use crate::text::markdown::heading;
 use crate::text::some_of;
 use crate::text::terms::terms;
-use crate::verify::contradictions;
 
 const SAYS_OTHERWISE: &str = "the merged note says otherwise";
 pub const IDENTICAL: &str = "its body is word for word that of another source";

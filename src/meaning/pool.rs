@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::side::Sentence;
+use super::sentence::Sentence;
 use crate::facts::{self, Fact, Kind, Known};
 use crate::text::is_cjk;
 use crate::text::sentences::clauses;

@@ -2,10 +2,10 @@
 
 use super::pool::{Analysed, Passage, Pool, is_value, likeness};
 use super::sense;
-use super::side::Sentence;
+use super::sentence::Sentence;
 use crate::facts::{Fact, Kind};
-use crate::text::clip;
 use crate::text::terms::{Term, Terms, coverage};
+use crate::text::{clip, some_of};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Way {
@@ -25,6 +25,26 @@ pub struct Difference {
     /// Which part has no counterpart: "this sentence", or a quoted clause.
     pub words: Option<String>,
     pub nearest: Option<String>,
+}
+
+impl Difference {
+    /// How the sentence came to say something else, if it did.
+    pub fn change(&self) -> Option<String> {
+        if self.replaced.is_empty() {
+            return self.flipped.clone();
+        }
+        let changes: Vec<String> =
+            self.replaced.iter().map(|(old, new)| format!("{} became {}", old.quoted(), new.quoted())).collect();
+        Some(some_of(&changes, 4))
+    }
+
+    /// The exact facts that were replaced or are missing.
+    pub fn facts(&self) -> Vec<String> {
+        let replaced = self.replaced.iter().map(|(old, _)| old);
+        let mut facts: Vec<String> = replaced.chain(&self.missing).map(|fact| fact.text.clone()).collect();
+        facts.dedup();
+        facts
+    }
 }
 
 /// A sentence, and what it is compared with.

@@ -1,0 +1,47 @@
+//! Whether two wordings say the same. The guard and `verify` both ask, and neither knows of the other.
+//!
+//! `sentence` cuts notes up, a `pool` finds the sentences that are near one, and `compare` tells what differs.
+
+mod compare;
+mod lexicon;
+mod pool;
+mod sense;
+mod sentence;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::memory::{Memory, Note};
+pub use compare::{Difference, Way, differences};
+pub use pool::Pool;
+pub use sense::{has_negation, is_rule};
+pub use sentence::{Sentence, entries, sentences_in};
+
+/// A sentence whose value or sense was changed.
+#[derive(Clone, Debug)]
+pub struct Contradiction {
+    /// In the old text, from 1.
+    pub line: usize,
+    pub message: String,
+    /// The exact facts that it is about.
+    pub facts: Vec<String>,
+}
+
+/// What `new` says otherwise than `old`.
+pub fn contradictions(old: &str, new: &str) -> Vec<Contradiction> {
+    let (old, new) = (as_a_note("old.md", old), as_a_note("new.md", new));
+    let [own, theirs] = [&old, &new].map(|sentences| Pool::new(sentences.iter().collect(), String::new()));
+    let contradiction = |(sentence, difference): (&Sentence, Difference)| {
+        Some(Contradiction { line: sentence.line - 1, message: difference.change()?, facts: difference.facts() })
+    };
+    differences(&own, &theirs, Way::Lost).into_iter().filter_map(contradiction).collect()
+}
+
+/// The sentences of `text` as the only note of a folder. A blank line on top keeps `---` from opening frontmatter.
+fn as_a_note(path: &str, text: &str) -> Vec<Sentence> {
+    let note = Arc::new(Note::new(path, format!("\n{text}"), Default::default()));
+    let memory = Memory::new([note.clone()], BTreeMap::new());
+    let mut sentences = sentences_in(&memory, &note);
+    sentences.extend(entries(&memory).into_values().flatten());
+    sentences
+}
