@@ -51,6 +51,7 @@ impl Http {
             map.insert(HeaderName::from_static(name), value);
         }
         // It fails only when an earlier client has installed it already.
+        #[expect(deprecated, reason = "ring has no post-quantum key exchange, but aws-lc adds minutes to a build")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         // A redirect would carry `x-api-key` and the notes to another host.
         let mut builder = Client::builder()
