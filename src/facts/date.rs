@@ -1,23 +1,10 @@
 //! Dates in the spellings that notes use.
 
-use super::token::Token;
-use super::{Fact, Kind, number};
+use super::fact::{self, Fact, Kind};
+use super::number;
+use super::token::{Token, is_iso_date};
+use crate::text::month::month;
 use crate::text::terms::hash;
-
-const MONTHS: [&str; 12] = [
-    "jan january januar janvier enero janeiro gennaio января",
-    "feb february februar février febrero fevereiro febbraio февраля",
-    "mar march märz mars marzo março марта",
-    "apr april avril abril aprile апреля",
-    "may mai mayo maio maggio мая",
-    "jun june juni juin junio junho giugno июня",
-    "jul july juli juillet julio julho luglio июля",
-    "aug august août agosto августа",
-    "sep sept september septembre septiembre setembro settembre сентября",
-    "oct okt october oktober octobre octubre outubro ottobre октября",
-    "nov november novembre noviembre novembro ноября",
-    "dec dez december dezember décembre diciembre dezembro dicembre декабря",
-];
 
 struct Date {
     year: Option<u32>,
@@ -26,25 +13,6 @@ struct Date {
     /// `03/04/2026` may be March or April.
     ambiguous: bool,
     end: usize,
-}
-
-fn month(word: &str) -> Option<u32> {
-    let first = word.chars().next()?.to_lowercase().next()?;
-    if !(3..=16).contains(&word.len()) || !"jfmasondeglяфмаисонд".contains(first) {
-        return None;
-    }
-    // These are ordinary words too, unless capitalised.
-    if matches!(word, "may" | "mar" | "march" | "dec" | "sep" | "dez" | "oct") {
-        return None;
-    }
-    static BY_NAME: std::sync::LazyLock<rustc_hash::FxHashMap<&str, u32>> = std::sync::LazyLock::new(|| {
-        MONTHS.iter().zip(1..).flat_map(|(names, month)| names.split(' ').map(move |name| (name, month))).collect()
-    });
-    BY_NAME.get(word.to_lowercase().as_str()).copied()
-}
-
-pub fn starts_with_month(text: &str) -> bool {
-    text.split(|c: char| !c.is_alphabetic()).next().and_then(month).is_some()
 }
 
 fn day(word: &str) -> Option<u32> {
@@ -56,18 +24,13 @@ fn year(word: &str) -> Option<u32> {
     word.parse().ok().filter(|year| (1900..2200).contains(year))
 }
 
-pub fn is_iso(text: &str) -> bool {
-    text.len() == 10
-        && text
-            .bytes()
-            .zip(b"0000-00-00")
-            .all(|(byte, form)| if *form == b'-' { byte == b'-' } else { byte.is_ascii_digit() })
-}
-
 /// What the dates inside a name such as `backup-2026-01-02.tar` offer.
 pub fn embedded(token: &Token) -> Vec<u64> {
-    let dates =
-        token.text.match_indices("20").filter_map(|(at, _)| token.text.get(at..at + 10)).filter(|text| is_iso(text));
+    let dates = token
+        .text
+        .match_indices("20")
+        .filter_map(|(at, _)| token.text.get(at..at + 10))
+        .filter(|text| is_iso_date(text));
     dates.filter_map(|text| read(text, &[Token::new(text, 0, false)])).flat_map(|date| date.offered).collect()
 }
 
@@ -76,7 +39,7 @@ fn numeric(token: &Token) -> Option<Date> {
     let is_tail = |tail: &str| {
         tail.starts_with('T') || tail.len() <= 3 || !tail.contains(|c: char| c.is_ascii_digit() || "./_".contains(c))
     };
-    let whole = token.text.split_at_checked(10).filter(|(head, tail)| is_iso(head) && is_tail(tail));
+    let whole = token.text.split_at_checked(10).filter(|(head, tail)| is_iso_date(head) && is_tail(tail));
     let stamp = whole.map_or(token.text, |(head, _)| head);
     let mark = stamp.chars().find(|c| matches!(c, '-' | '/' | '.'))?;
     let parts: Vec<&str> = stamp.splitn(4, mark).collect();
@@ -160,7 +123,7 @@ pub fn read(text: &str, tokens: &[Token]) -> Option<Fact> {
     offered.extend(last_day.map(|day| key(date.year, date.month, Some(day))));
     // A time stamp is kept only with its time.
     if first.text.contains('T') && first.text.contains(':') {
-        wanted = vec![super::key(first.bare())];
+        wanted = vec![fact::key(first.bare())];
         offered.extend(&wanted);
     }
     let range = first.at..date.end;

@@ -5,7 +5,9 @@ use std::cell::{Cell, OnceCell};
 use memchr::memmem;
 use rustc_hash::FxHashSet;
 
-use super::{Fact, Kind, date, extract, facts_of, key, normal, number, token};
+use super::extract::{extract, facts_of, normal};
+use super::fact::{Fact, Kind, key};
+use super::{date, number, token};
 use crate::text::is_cjk;
 
 /// Most texts are asked about a few facts, so they are searched this often before they are indexed whole.
@@ -31,9 +33,9 @@ impl Paragraph {
         self.keys.get_or_init(|| {
             let (text, tokens) = (&self.text, token::split(&self.text));
             let mut keys = Vec::with_capacity(tokens.len() * 2);
-            for (at, token) in tokens.iter().enumerate() {
+            for token in &tokens {
                 token.spellings(|spelling| keys.push(key(spelling)));
-                keys.extend(number::implied(text, &tokens[at..]));
+                keys.extend(number::implied(text, token));
                 if !token.is_word && token.text.len() > 10 {
                     keys.extend(date::embedded(token));
                 }

@@ -4,130 +4,18 @@
 //! holds it. So a change of wrapping or spelling loses nothing, while a shortened name does.
 
 mod date;
+mod extract;
+mod fact;
 mod known;
 mod number;
+mod time;
 mod token;
+mod words;
 
-use std::borrow::Cow;
-use std::ops::Range;
-
-use crate::text::nfc;
-use crate::text::terms::hash;
-pub use date::starts_with_month;
+pub use extract::{dates, extract, normal};
+pub use fact::{Fact, Kind};
 pub use known::Known;
-use token::Token;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
-    Hash,
-    Url,
-    Path,
-    Flag,
-    Version,
-    Identifier,
-    Date,
-    Number,
-    /// A plain word in a code span or fence.
-    Code,
-}
-
-#[derive(Clone, Debug)]
-pub struct Fact {
-    pub kind: Kind,
-    /// As written.
-    pub text: String,
-    /// In the [`normal`] form of the text.
-    pub range: Range<usize>,
-    /// Any one of these in a [`Known`] means that the fact is there.
-    wanted: Vec<u64>,
-    /// These mean that it may be: the same number with no unit, or with one that is not known here.
-    accepted: Vec<u64>,
-    /// What this fact puts in a [`Known`].
-    offered: Vec<u64>,
-}
-
-impl Fact {
-    pub fn quoted(&self) -> String {
-        format!("`{}`", self.text)
-    }
-
-    /// Whether it means the same wherever it stands, as a hash does and a number does not.
-    pub fn is_distinctive(&self) -> bool {
-        matches!(self.kind, Kind::Hash | Kind::Url)
-            || (matches!(self.kind, Kind::Path | Kind::Identifier) && self.text.len() >= 8)
-    }
-
-    /// Whether `other` states this fact too.
-    pub fn is_in(&self, other: &Fact) -> bool {
-        self.wanted.iter().chain(&self.accepted).any(|key| other.offered.contains(key))
-    }
-}
-
-/// NFC, with full-width ASCII and typographic dashes and spaces made plain.
-pub fn normal(text: &str) -> Cow<'_, str> {
-    let plain = |c: char| match c {
-        '，' | '：' | '；' | '（' | '）' | '！' | '？' => c,
-        '\u{ff01}'..='\u{ff5e}' => char::from_u32(c as u32 - 0xfee0).unwrap_or(c),
-        '\u{2010}' | '\u{2011}' | '\u{2212}' => '-',
-        '\u{a0}' | '\u{2009}' | '\u{202f}' => ' ',
-        '’' => '\'',
-        _ => c,
-    };
-    let text = nfc(text);
-    if text.is_ascii() || text.chars().all(|c| c.is_ascii() || plain(c) == c) {
-        text
-    } else {
-        text.chars().map(plain).collect()
-    }
-}
-
-pub fn extract(text: &str) -> Vec<Fact> {
-    let text = normal(text);
-    facts_of(&text, &token::split(&text))
-}
-
-fn facts_of(text: &str, tokens: &[Token]) -> Vec<Fact> {
-    let mut facts: Vec<Fact> = Vec::new();
-    let mut parts: Vec<Token> = Vec::with_capacity(tokens.len());
-    tokens.iter().for_each(|token| if token.is_word { parts.push(*token) } else { parts.extend(token.alternatives()) });
-    let tokens = parts;
-    for (at, token) in tokens.iter().enumerate() {
-        if facts.last().is_some_and(|last| last.range.end > token.at) {
-            continue;
-        }
-        if let Some(date) = date::read(text, &tokens[at..]).or_else(|| number::time_of_day(text, token)) {
-            facts.push(date);
-        } else if !number::read(text, &tokens[at..], &mut facts)
-            && let Some(kind) = token.kind()
-        {
-            let mut offered = Vec::new();
-            token.spellings(|spelling| offered.push(key(spelling)));
-            let (range, wanted) = (token.at..token.end(), vec![key(token.bare())]);
-            facts.push(Fact { kind, text: token.text.to_owned(), range, wanted, accepted: Vec::new(), offered });
-        }
-    }
-    facts
-}
-
-/// Words compare without letter case, so that a code word may start a sentence. Flags keep theirs: `-r` is not `-R`.
-fn key(word: &str) -> u64 {
-    let is_lower = if word.is_ascii() {
-        !word.bytes().any(|byte| byte.is_ascii_uppercase())
-    } else {
-        !word.contains(char::is_uppercase)
-    };
-    if is_lower || word.starts_with('-') { hash(word) } else { hash(&word.to_lowercase()) }
-}
-
-/// The number that a word like "three" stands for.
-pub use number::spelled;
-
-/// The full dates in a text, as `YYYY-MM-DD`.
-pub fn dates(text: &str) -> Vec<String> {
-    let text = normal(text);
-    let tokens = token::split(&text);
-    (0..tokens.len()).filter_map(|at| date::iso(&text, &tokens[at..])).collect()
-}
+pub use words::spelled;
 
 #[cfg(test)]
 mod tests {

@@ -1,6 +1,6 @@
 //! Splits text into the words that facts are made of, and tells what a word is.
 
-use super::Kind;
+use super::fact::Kind;
 use crate::text::is_cjk;
 use crate::text::markdown::{self, list_marker};
 
@@ -75,7 +75,7 @@ fn is_inner(c: char) -> bool {
 
 fn word_length(rest: &str, code: bool) -> usize {
     let url = rest.starts_with("http://") || rest.starts_with("https://");
-    let is_date = |text: &str| text.get(..10).is_some_and(super::date::is_iso);
+    let is_date = |text: &str| text.get(..10).is_some_and(is_iso_date);
     if is_date(rest) && is_date(rest[10..].trim_start_matches(['.', '/', '~', '-'])) {
         return rest.len() - rest[10..].trim_start_matches(['.', '/', '~', '-']).len();
     }
@@ -94,7 +94,7 @@ fn word_length(rest: &str, code: bool) -> usize {
 
 fn trim(raw: &str, code: bool) -> &str {
     let mut word = raw.trim_end_matches(['.', ':', '-', ',', ';', '!', '?', '\\', '~']);
-    word = word.strip_suffix('/').filter(|date| !code && super::date::is_iso(date)).unwrap_or(word);
+    word = word.strip_suffix('/').filter(|date| !code && is_iso_date(date)).unwrap_or(word);
     word = word.trim_start_matches([':', '\\']).trim_start_matches("...").trim_start_matches("~~");
     // Underscores around prose are emphasis.
     if !code && !word.trim_matches('_').contains('_') && !word.starts_with("__") {
@@ -232,6 +232,14 @@ impl<'a> Token<'a> {
             return None;
         })
     }
+}
+
+pub fn is_iso_date(text: &str) -> bool {
+    text.len() == 10
+        && text
+            .bytes()
+            .zip(b"0000-00-00")
+            .all(|(byte, form)| if *form == b'-' { byte == b'-' } else { byte.is_ascii_digit() })
 }
 
 pub fn is_hash(word: &str) -> bool {

@@ -1,10 +1,16 @@
 //! Whether two wordings say the same. The guard and `verify` both ask, and neither knows of the other.
 //!
-//! `sentence` cuts notes up, a `pool` finds the sentences that are near one, and `compare` tells what differs.
+//! `sentence` cuts notes up, a `pool` finds the sentences that are near one, and `compare` tells what differs:
+//! a value (`replacement`), words that are gone (`omission`), or the `sense` and the `order` of those that stayed.
+//! The thresholds were set on `fixtures/verify/development.jsonl`; the held-out cases must not be used to tune them.
 
 mod compare;
 mod lexicon;
+mod omission;
+mod order;
+mod pairing;
 mod pool;
+mod replacement;
 mod sense;
 mod sentence;
 

@@ -88,6 +88,11 @@ impl<'a> Analysed<'a> {
         sides
     }
 
+    /// No real sentence has more clauses, and each is compared with each of another sentence.
+    pub fn first_clauses(&self) -> &[Passage] {
+        &self.clauses[..self.clauses.len().min(64)]
+    }
+
     pub fn text(&self, passage: &Passage) -> &str {
         &self.sentence.prose[passage.range.clone()]
     }

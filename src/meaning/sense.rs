@@ -1,10 +1,27 @@
 //! Whether two wordings of a sentence say opposite things: a negation, an opposite word, or two parts trading places.
 
 use super::lexicon::{Entry, Words, spaced};
+use super::order::traded_places;
 use super::pool::{Analysed, Passage, likeness};
 use crate::facts::{self, Kind};
 use crate::text::is_cjk;
-use crate::text::terms::{self, Term, hash, stem};
+use crate::text::month::starts_with_month;
+use crate::text::terms;
+
+/// In bytes. Anything longer is data, and would be slow to compare.
+const LONGEST_SENTENCE: usize = 2000;
+/// Sentences this alike are two versions of one.
+const TWINS: f32 = 0.65;
+/// The likeness at which two clauses are the same one. Between twins, the rest of the sentence vouches for it.
+const SAME_CLAUSE: f32 = 0.7;
+const SAME_CLAUSE_OF_TWINS: f32 = 0.4;
+/// A clause with fewer terms is like many others by chance.
+const FEWEST_TERMS: usize = 3;
+/// "Only" has many paraphrases, so it is missed only in a clause that is otherwise this alike.
+const SAME_WORDS: f32 = 0.8;
+/// What may change along with a negation. In CJK text the negation itself changes the pairs of characters around it.
+const MOST_TERMS_TRADED: usize = 2;
+const MOST_CJK_TERMS_TRADED: usize = 5;
 
 pub fn is_rule(text: &str) -> bool {
     Words::of(text).from("rule").next().is_some()
@@ -58,13 +75,10 @@ impl Wording<'_> {
     /// Whether the word after its first negation is in `other`, or has another in its place.
     fn negates_what_is_in(&self, other: &Wording) -> bool {
         let Some(end) = self.clause.negations().first().copied() else { return true };
+        let from_its_end = &self.clause.text[self.clause.text.floor_char_boundary(end - 1)..];
+        let following = from_its_end.split_once(' ').map_or("", |(_, rest)| rest);
         let mut first = None;
-        terms::scan(
-            self.clause.text[self.clause.text.floor_char_boundary(end - 1)..]
-                .split_once(' ')
-                .map_or("", |(_, rest)| rest),
-            |term, _| first = first.or(Some(term)),
-        );
+        terms::scan(following, |term, _| first = first.or(Some(term)));
         let (own, others) = (terms::terms(&self.clause.text), terms::terms(&other.clause.text));
         first.is_none_or(|term| {
             others.contains(&term) || (others.difference(&own).count() == 1 && own.difference(&others).count() == 1)
@@ -85,77 +99,136 @@ fn opposite(old: &Wording, new: &Wording) -> Option<String> {
 
 /// How `now`, the best match for `was`, says something else. `near` may hold the rest of a sentence that was split.
 pub fn flipped(was: &Analysed, now: &Analysed, near: &[&Analysed]) -> Option<String> {
-    const LONGEST: usize = 2000;
-    if was.sentence.prose.len().max(now.sentence.prose.len()) > LONGEST || now.sentence.is_label {
+    if was.sentence.prose.len().max(now.sentence.prose.len()) > LONGEST_SENTENCE || now.sentence.is_label {
         return None;
     }
-    let (was_text, now_text) = (without_facts(was, &was.whole), without_facts(now, &now.whole));
-    let (all_was, all_now) = (Words::of(&was_text), Words::of(&now_text));
-    let is_twin = likeness(&was.subject, &now.subject) >= 0.65;
-    let negations_differ = all_was.negations().len() != all_now.negations().len();
-    for clause in &was.clauses {
-        let others = near
-            .iter()
-            .filter(|other| !other.sentence.is_label)
-            .flat_map(|other| other.clauses.iter().map(move |theirs| (std::ptr::eq(*other, now), theirs)));
-        let scored = others.map(|(is_now, theirs)| (likeness(&clause.words, &theirs.words), is_now, theirs));
-        let Some((alike, true, theirs)) = scored.max_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1))) else {
-            continue;
-        };
-        if alike < if is_twin { 0.4 } else { 0.7 } || (!is_twin && clause.words.len() < 3) {
-            continue;
-        }
-        let old = Wording { clause: Words::of(&without_facts(was, clause)), sentence: &all_was };
-        let new = Wording { clause: Words::of(&without_facts(now, theirs)), sentence: &all_now };
-        let (old_negations, new_negations) = (old.clause.negations().len(), new.clause.negations().len());
-        // "Never without gloves" is "only with gloves".
-        let is_only = old_negations + new_negations == 2
-            && old.clause.from("only").chain(new.clause.from("only")).next().is_some();
-        let is_negated = negations_differ && (old_negations == 0) != (new_negations == 0) && !is_only;
-        // A negation that went away with its words is a loss, and one in a rebuilt sentence is often only wording.
-        let traded =
-            clause.words.difference(&now.whole.words).count().max(theirs.words.difference(&was.whole.words).count());
-        let is_intact = || {
-            if was.terms_a_word > 1.0 {
-                traded <= 5
-            } else {
-                traded <= 2 && old.negates_what_is_in(&new) && new.negates_what_is_in(&old)
-            }
-        };
+    let pair = Pair::new(was, now);
+    let in_a_clause = was.clauses.iter().find_map(|clause| pair.in_clause(clause, near));
+    in_a_clause.or_else(|| pair.in_one_word()).or_else(|| pair.between_twins())
+}
+
+/// A sentence with the words that carry its sense.
+struct Version<'a> {
+    analysed: &'a Analysed<'a>,
+    /// [`without_facts`]
+    text: String,
+    words: Words,
+}
+
+impl<'a> Version<'a> {
+    fn new(analysed: &'a Analysed<'a>) -> Self {
+        let text = without_facts(analysed, &analysed.whole);
+        Self { analysed, words: Words::of(&text), text }
+    }
+
+    fn wording(&self, passage: &Passage) -> Wording<'_> {
+        Wording { clause: Words::of(&without_facts(self.analysed, passage)), sentence: &self.words }
+    }
+}
+
+struct Pair<'a> {
+    was: Version<'a>,
+    now: Version<'a>,
+    are_twins: bool,
+    negations_differ: bool,
+}
+
+impl<'a> Pair<'a> {
+    fn new(was: &'a Analysed<'a>, now: &'a Analysed<'a>) -> Self {
+        let are_twins = likeness(&was.subject, &now.subject) >= TWINS;
+        let (was, now) = (Version::new(was), Version::new(now));
+        let negations_differ = was.words.negations().len() != now.words.negations().len();
+        Self { was, now, are_twins, negations_differ }
+    }
+
+    fn in_clause(&self, clause: &Passage, near: &[&'a Analysed<'a>]) -> Option<String> {
+        let theirs = self.counterpart(clause, near)?;
+        let (old, new) = (self.was.wording(clause), self.now.wording(theirs));
         // "Not enabled" is "disabled", so the two together change nothing.
-        match (is_negated, opposite(&old, &new)) {
-            (true, None) if is_intact() => {
-                return Some(format!(
-                    "its sense flipped: a negation was {}",
-                    if old_negations > 0 { "removed" } else { "added" }
-                ));
+        match (self.negations_differ && is_negated(&old, &new), opposite(&old, &new)) {
+            (true, None) if self.is_otherwise_intact(clause, theirs, &old, &new) => {
+                let how = if old.clause.negations().is_empty() { "added" } else { "removed" };
+                Some(format!("its sense flipped: a negation was {how}"))
             }
-            (false, Some(opposite)) => return Some(opposite),
-            _ => {}
+            (false, Some(opposite)) => Some(opposite),
+            _ => (likeness(&clause.words, &theirs.words) >= SAME_WORDS && self.lost_only(&old))
+                .then(|| "it lost its “only”".into()),
         }
+    }
+
+    /// The clause of `now` that `clause` became. There is none if another sentence has a closer one.
+    fn counterpart(&self, clause: &Passage, near: &[&'a Analysed<'a>]) -> Option<&'a Passage> {
+        let alike = |theirs: &Passage| likeness(&clause.words, &theirs.words);
+        let closest = self.now.analysed.clauses.iter().max_by(|a, b| alike(a).total_cmp(&alike(b)))?;
+        let mut rivals = near.iter().filter(|other| !other.sentence.is_label).flat_map(|other| &other.clauses);
+        let is_close = if self.are_twins {
+            alike(closest) >= SAME_CLAUSE_OF_TWINS
+        } else {
+            alike(closest) >= SAME_CLAUSE && clause.words.len() >= FEWEST_TERMS
+        };
+        (is_close && !rivals.any(|rival| alike(rival) > alike(closest))).then_some(closest)
+    }
+
+    /// A negation that went away with its words is a loss, and one in a rebuilt sentence is often only wording.
+    fn is_otherwise_intact(&self, clause: &Passage, theirs: &Passage, old: &Wording, new: &Wording) -> bool {
+        let (was, now) = (self.was.analysed, self.now.analysed);
+        let (lost, gained) = (clause.words.difference(&now.whole.words), theirs.words.difference(&was.whole.words));
+        let traded = lost.count().max(gained.count());
+        if was.terms_a_word > 1.0 {
+            traded <= MOST_CJK_TERMS_TRADED
+        } else {
+            traded <= MOST_TERMS_TRADED && old.negates_what_is_in(new) && new.negates_what_is_in(old)
+        }
+    }
+
+    fn lost_only(&self, old: &Wording) -> bool {
+        // These two mostly mean something else.
         let had_only = old.clause.from("only").any(|entry| !matches!(entry.word, "que" | "just"));
-        if had_only && all_now.from("only").next().is_none() && is_twin && alike >= 0.8 && !negations_differ {
-            return Some("it lost its “only”".into());
+        had_only && self.now.words.from("only").next().is_none() && self.are_twins && !self.negations_differ
+    }
+
+    /// In `verify_tls: true`, the value is a clause of its own with nothing to match it by.
+    fn in_one_word(&self) -> Option<String> {
+        let (was, now) = (self.was.analysed, self.now.analysed);
+        let is_one_word_off = was.subject.difference(&now.subject).count() == 1
+            && now.subject.difference(&was.subject).count() == 1
+            && was.subject.len() > 1;
+        if !is_one_word_off || self.negations_differ {
+            return None;
         }
+        opposite(&self.was.wording(&was.whole), &self.now.wording(&now.whole))
     }
-    // In `verify_tls: true`, the value is a clause of its own with nothing to match it by.
-    let is_one_word_off = was.subject.difference(&now.subject).count() == 1
-        && now.subject.difference(&was.subject).count() == 1
-        && was.subject.len() > 1;
-    let whole = |text: &str, sentence| Wording { clause: Words::of(text), sentence };
-    if is_one_word_off
-        && !negations_differ
-        && let Some(opposite) = opposite(&whole(&was_text, &all_was), &whole(&now_text, &all_now))
-    {
-        return Some(opposite);
+
+    /// Changes that can be told from rewording only where nearly all else is the same.
+    fn between_twins(&self) -> Option<String> {
+        if !self.are_twins {
+            return None;
+        }
+        let Self { was, now, .. } = self;
+        // German capitalises every noun, so it has no names to go by.
+        let has_names = was.words.from("german").next().is_none();
+        changed_sign(&was.analysed.sentence.prose, &now.analysed.sentence.prose)
+            .or_else(|| renumbered(&was.text, &now.text))
+            .or_else(|| has_names.then(|| renamed(&was.text, &now.text))?)
+            .or_else(|| traded_places(was.analysed, now.analysed).then(|| "two of its parts traded places".into()))
     }
-    let (old, new) = (signs(&was.sentence.prose), signs(&now.sentence.prose));
-    if let Some((old, new)) = old.iter().zip(&new).find(|(a, b)| a != b && is_twin && old.len() == new.len()) {
-        return Some(format!("its sense changed: “{old}” became “{new}”"));
+}
+
+/// Whether just one of the two has a negation.
+fn is_negated(old: &Wording, new: &Wording) -> bool {
+    let (before, after) = (old.clause.negations().len(), new.clause.negations().len());
+    // "Never without gloves" is "only with gloves".
+    let is_only = before + after == 2 && old.clause.from("only").chain(new.clause.from("only")).next().is_some();
+    (before == 0) != (after == 0) && !is_only
+}
+
+fn changed_sign(was: &str, now: &str) -> Option<String> {
+    let (old, new) = (signs(was), signs(now));
+    if old.len() != new.len() {
+        return None;
     }
-    let is_german = all_was.from("german").next().is_some();
-    let traded = || traded_places(&sequence(was), &sequence(now)).then(|| "two of its parts traded places".into());
-    is_twin.then(|| renamed(&was_text, &now_text, is_german).or_else(traded)).flatten()
+    let (old, new) = old.iter().zip(&new).find(|(old, new)| old != new)?;
+    Some(format!("its sense changed: “{old}” became “{new}”"))
 }
 
 /// The comparisons with a number and the check boxes of a text, sorted.
@@ -179,82 +252,37 @@ fn signs(text: &str) -> Vec<&'static str> {
     signs
 }
 
-/// One name or spelled-out number in place of another. German capitalises every noun, so it has no names to go by.
-fn renamed(was: &str, now: &str, is_german: bool) -> Option<String> {
-    let only_in = |text: &'_ str, other: &str, test: &dyn Fn(&str) -> bool| {
-        let other = spaced(other);
-        let words = text.split(|c: char| !c.is_alphabetic() || is_cjk(c)).filter(|word| word.len() > 2);
-        let mut own = words
-            .skip(usize::from(!text.contains(is_cjk)))
-            .filter(|word| test(word) && !other.contains(&format!(" {}", word.to_lowercase().trim_end_matches('s'))));
-        own.next().filter(|_| own.next().is_none()).map(str::to_owned)
-    };
-    let is_name = |word: &str| {
-        !is_german
-            && word.starts_with(char::is_uppercase)
-            && !facts::starts_with_month(word)
-            && !terms::terms(word).is_empty()
-    };
-    let is_number = |word: &str| facts::spelled(word).is_some();
-    let pair = |test: &dyn Fn(&str) -> bool| only_in(was, now, test).zip(only_in(now, was, test));
-    let numbers = pair(&is_number).filter(|(old, new)| facts::spelled(old) != facts::spelled(new));
+/// One spelled-out number in place of another.
+fn renumbered(was: &str, now: &str) -> Option<String> {
+    let (old, new) = exchanged(was, now, |word| facts::spelled(word).is_some())?;
+    (facts::spelled(old) != facts::spelled(new)).then(|| format!("“{old}” became “{new}”"))
+}
+
+/// One name in place of another.
+fn renamed(was: &str, now: &str) -> Option<String> {
+    let is_name =
+        |word: &str| word.starts_with(char::is_uppercase) && !starts_with_month(word) && !terms::terms(word).is_empty();
+    let (old, new) = exchanged(was, now, is_name)?;
     // A name that merely ends one sentence and starts the next shares no neighbour with the other.
-    let neighbour = |text: &str, word: &str| {
-        text.split_once(word).map(|(before, _)| before.trim_end().rsplit(' ').next().unwrap_or("").to_owned())
+    let neighbour = word_before(was, old);
+    let is_in_its_place = neighbour == word_before(now, new) && !neighbour.ends_with([':', '*', '|']);
+    is_in_its_place.then(|| format!("“{old}” became “{new}”"))
+}
+
+fn word_before<'a>(text: &'a str, word: &str) -> &'a str {
+    text.split_once(word).and_then(|(before, _)| before.trim_end().rsplit(' ').next()).unwrap_or("")
+}
+
+/// The one word of some kind that only `was` has, and the one that only `now` has.
+fn exchanged<'a>(was: &'a str, now: &'a str, is_of_kind: fn(&str) -> bool) -> Option<(&'a str, &'a str)> {
+    let only_in = |text: &'a str, other: &str| {
+        let other = spaced(other);
+        let is_in_other = |word: &str| other.contains(&format!(" {}", word.to_lowercase().trim_end_matches('s')));
+        let words = text.split(|c: char| !c.is_alphabetic() || is_cjk(c)).filter(|word| word.len() > 2);
+        // The first word of a sentence has its capital anyway.
+        let words = words.skip(usize::from(!text.contains(is_cjk)));
+        let mut own = words.filter(|word| is_of_kind(word) && !is_in_other(word));
+        own.next().filter(|_| own.next().is_none())
     };
-    let names = pair(&is_name).filter(|(old, new)| {
-        neighbour(was, old) == neighbour(now, new)
-            && !neighbour(was, old).is_some_and(|word| word.ends_with([':', '*', '|']))
-    });
-    numbers.or(names).map(|(old, new)| format!("“{old}” became “{new}”"))
-}
-
-/// A word, and whether it is a number.
-type Word = (Term, bool);
-
-/// The words in order, without those that only join. CJK text gives its characters.
-fn sequence(analysed: &Analysed) -> Vec<Word> {
-    const JOINING: &str = " a an the and or but is are was were be while whereas und oder der die das y o el la e et ou le les и или 和 与 及 并 且 或 也 と や 과 와 및 고 며 ";
-    let mut text = analysed.sentence.prose.clone();
-    // A date has its parts in any order.
-    for date in analysed.whole.facts.iter().rev().filter(|fact| fact.kind == Kind::Date) {
-        text.replace_range(date.range.clone(), " ");
-    }
-    let spaced = spaced(&text);
-    let words = spaced.split_whitespace().flat_map(|word| word.split_inclusive(is_cjk));
-    words
-        .filter(|word| !JOINING.contains(&format!(" {word} ")))
-        .map(|word| (hash(stem(word)), word.starts_with(|c: char| c.is_ascii_digit())))
-        .collect()
-}
-
-/// Whether `a` is `P X M Y S` and `b` is `P Y M X S`. Moving one part past the others is mere reordering.
-fn traded_places(a: &[Word], b: &[Word]) -> bool {
-    let count = |terms: &[Word], term: &Word| terms.iter().filter(|other| *other == term).count();
-    let longest = a.len().max(b.len());
-    let common =
-        |terms: &[Word]| terms.iter().copied().filter(|term| count(a, term) == count(b, term)).collect::<Vec<_>>();
-    let (a, b) = (common(a), common(b));
-    if a.len() * 10 < longest * 7 {
-        return false;
-    }
-    let start = a.iter().zip(&b).take_while(|(a, b)| a == b).count();
-    let end = a.len() - a[start..].iter().rev().zip(b.iter().rev()).take_while(|(a, b)| a == b).count();
-    let (a, b) = (&a[start..end], &b[start..end]);
-    let length = a.len();
-    if !(3..=80).contains(&length)
-        || (1..length).any(|turn| a[turn..] == b[..length - turn] && a[..turn] == b[length - turn..])
-    {
-        return false;
-    }
-    // A subject that takes its number along has traded nothing.
-    let is_statement = |part: &[Word]| !part[0].1 && part.iter().any(|(_, is_number)| *is_number);
-    let sizes =
-        (1..length - 1).filter(|x| a[..*x] == b[length - x..]).flat_map(|x| (1..length - x).map(move |y| (x, y)));
-    sizes.into_iter().any(|(x, y)| {
-        x.max(y) <= 8
-            && !(is_statement(&a[..x]) && is_statement(&b[..y]))
-            && a[length - y..] == b[..y]
-            && a[x..length - y] == b[y..length - x]
-    })
+    only_in(was, now).zip(only_in(now, was))
 }

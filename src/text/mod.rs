@@ -1,6 +1,7 @@
 //! Plain text and Markdown, below the level of a note.
 
 pub mod markdown;
+pub mod month;
 mod quotation;
 pub mod related;
 pub mod sentences;

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::markdown::{self, heading, is_table_row, is_table_rule, list_marker};
+use super::month::starts_with_month;
 
 /// The sentences of a Markdown text. Wrapped lines are joined; list items, headings, rows and lines of code are not.
 pub fn sentences(text: &str) -> Vec<Range<usize>> {
@@ -37,7 +38,7 @@ pub fn sentences(text: &str) -> Vec<Range<usize>> {
                 let after = chars.as_str().trim_start_matches(['*', '"', ')', '”', '_']);
                 // "6. November" is a date, not an end.
                 let ordinal = before.rsplit(' ').next().is_some_and(|day| day.len() <= 2 && day.parse::<u8>().is_ok())
-                    && crate::facts::starts_with_month(after.trim_start());
+                    && starts_with_month(after.trim_start());
                 after.starts_with(char::is_whitespace) && !abbreviated() && !ordinal
             }
             _ => false,

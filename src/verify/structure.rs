@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Class, Finding, Homes, Kind};
+use super::finding::{Class, Finding, Kind};
+use super::trace::Homes;
 use crate::memory::limit::Limit;
 use crate::memory::{Carried, Memory, Note, Target, loose_key};
 use crate::text::nfc;
