@@ -7,18 +7,23 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
+use anstream::{AutoStream, ColorChoice};
+use anstyle::AnsiColor;
 use anyhow::{Context, Result};
-use clap::ColorChoice;
 use console::{Key, Term};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde::Serialize;
+use strum::FromRepr;
 
 use super::{Format, Global};
 use crate::text::printable;
 
-#[derive(Clone, Copy)]
+/// Each style is the noncharacter that stands for it.
+#[derive(Clone, Copy, FromRepr)]
+#[repr(u32)]
 pub enum Style {
-    Bold = 1,
+    Plain = 0xfdd0,
+    Bold,
     Dim,
     Red,
     Green,
@@ -26,13 +31,45 @@ pub enum Style {
     Blue,
 }
 
-const FIRST_MARK: u32 = 0xfdd0;
-const CODES: [&str; 7] = ["\x1b[0m", "\x1b[1m", "\x1b[2m", "\x1b[31m", "\x1b[32m", "\x1b[33m", "\x1b[34m"];
-
 impl Style {
     pub fn of(self, text: impl Display) -> String {
-        let mark = |number: u32| char::from_u32(FIRST_MARK + number).unwrap_or_default();
-        format!("{}{text}{}", mark(self as u32), mark(0))
+        format!("{}{text}{}", self.mark(), Self::Plain.mark())
+    }
+
+    fn mark(self) -> char {
+        char::from_u32(self as u32).unwrap_or_default()
+    }
+
+    fn escape_sequence(self) -> String {
+        match self {
+            Self::Plain => anstyle::Reset.to_string(),
+            Self::Bold => anstyle::Style::new().bold().to_string(),
+            Self::Dim => anstyle::Style::new().dimmed().to_string(),
+            Self::Red => AnsiColor::Red.on_default().to_string(),
+            Self::Green => AnsiColor::Green.on_default().to_string(),
+            Self::Yellow => AnsiColor::Yellow.on_default().to_string(),
+            Self::Blue => AnsiColor::Blue.on_default().to_string(),
+        }
+    }
+}
+
+/// Whole lines in colour, which [`AutoStream`] takes out again where it is not wanted.
+fn render(text: &str) -> String {
+    let mut rendered = String::new();
+    for c in printable(text.trim_end()).chars() {
+        match Style::from_repr(c.into()) {
+            Some(style) => rendered += &style.escape_sequence(),
+            None => rendered.push(c),
+        }
+    }
+    rendered + "\n"
+}
+
+/// A reader that has gone away, as `head` does, is no error.
+fn write_out(mut stdout: impl Write, text: &str) -> Result<()> {
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to stdout"),
     }
 }
 
@@ -49,32 +86,18 @@ impl Console {
         Self {
             json: global.format == Format::Json,
             quiet: global.quiet,
-            color: global.color,
+            color: match global.color {
+                clap::ColorChoice::Auto => ColorChoice::Auto,
+                clap::ColorChoice::Always => ColorChoice::Always,
+                clap::ColorChoice::Never => ColorChoice::Never,
+            },
             spinner: ProgressBar::hidden(),
         }
     }
 
-    fn render(&self, text: &str, term: &Term) -> String {
-        let is_wanted =
-            || std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()) && term.features().colors_supported();
-        let coloured = self.color == ColorChoice::Always || (self.color == ColorChoice::Auto && is_wanted());
-        let mut rendered = String::new();
-        for c in printable(text).chars() {
-            match CODES.get((c as u32).wrapping_sub(FIRST_MARK) as usize) {
-                Some(code) => rendered.extend(coloured.then_some(*code)),
-                None => rendered.push(c),
-            }
-        }
-        rendered + "\n"
-    }
-
-    /// Exactly this text. A reader that has gone away, as `head` does, is no error.
+    /// Exactly this text.
     pub fn raw(&self, text: &str) -> Result<()> {
-        let mut stdout = io::stdout().lock();
-        match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-            written => written.context("cannot write to stdout"),
-        }
+        write_out(io::stdout().lock(), text)
     }
 
     /// Text for a program, which is made safe only if it goes to a terminal after all.
@@ -83,7 +106,7 @@ impl Console {
     }
 
     pub fn print(&self, text: &str) -> Result<()> {
-        self.raw(&self.render(text.trim_end(), &Term::stdout()))
+        write_out(AutoStream::new(io::stdout().lock(), self.color), &render(text))
     }
 
     /// What the command was asked for.
@@ -99,7 +122,7 @@ impl Console {
     /// Shown even with `--quiet`.
     pub fn tell(&self, text: &str) {
         // There is nowhere left to report a failure to write here.
-        self.spinner.suspend(|| drop(io::stderr().write_all(self.render(text.trim_end(), &Term::stderr()).as_bytes())));
+        self.spinner.suspend(|| drop(AutoStream::new(io::stderr(), self.color).write_all(render(text).as_bytes())));
     }
 
     pub fn status(&self, text: &str) {

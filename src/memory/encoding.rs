@@ -2,20 +2,13 @@
 
 use std::sync::Arc;
 
+use encoding_rs::{Encoding as Charset, UTF_8, UTF_16BE, UTF_16LE};
 use rustc_hash::FxHashSet;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-enum Charset {
-    #[default]
-    Utf8,
-    Utf8Bom,
-    Utf16Le,
-    Utf16Be,
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Encoding {
-    charset: Charset,
+    /// What its byte order mark says. A file without one is UTF-8.
+    bom: Option<&'static Charset>,
     /// The usual line end, if not LF.
     line_end: Option<&'static str>,
     /// In a file that mixes LF and CRLF, the lines with the rarer of the two.
@@ -24,32 +17,15 @@ pub struct Encoding {
 
 /// The text of a UTF-8 file, or of a UTF-16 file with a BOM. Line ends stay as they are.
 pub fn decode(bytes: &[u8]) -> Option<String> {
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        let (pairs, rest) = bytes[2..].as_chunks::<2>();
-        String::from_utf16(&pairs.iter().map(|pair| unit(*pair)).collect::<Vec<_>>()).ok().filter(|_| rest.is_empty())
-    };
-    let text = match charset(bytes) {
-        Charset::Utf8 => str::from_utf8(bytes).ok()?.to_owned(),
-        Charset::Utf8Bom => str::from_utf8(&bytes[3..]).ok()?.to_owned(),
-        Charset::Utf16Le => utf16(u16::from_le_bytes)?,
-        Charset::Utf16Be => utf16(u16::from_be_bytes)?,
-    };
-    (!text.contains('\0')).then_some(text)
-}
-
-fn charset(bytes: &[u8]) -> Charset {
-    match bytes {
-        [0xef, 0xbb, 0xbf, ..] => Charset::Utf8Bom,
-        [0xff, 0xfe, ..] => Charset::Utf16Le,
-        [0xfe, 0xff, ..] => Charset::Utf16Be,
-        _ => Charset::Utf8,
-    }
+    let (charset, bom_length) = Charset::for_bom(bytes).unwrap_or((UTF_8, 0));
+    let text = charset.decode_without_bom_handling_and_without_replacement(&bytes[bom_length..])?;
+    (!text.contains('\0')).then(|| text.into_owned())
 }
 
 impl Encoding {
     pub fn read(bytes: &[u8]) -> Option<(String, Self)> {
         let text = decode(bytes)?;
-        let mut encoding = Self { charset: charset(bytes), ..Self::default() };
+        let mut encoding = Self { bom: Charset::for_bom(bytes).map(|(charset, _)| charset), ..Self::default() };
         if !text.contains('\r') {
             return Some((text, encoding));
         }
@@ -68,18 +44,18 @@ impl Encoding {
     }
 
     pub fn is_plain(&self) -> bool {
-        self.charset == Charset::Utf8 && self.line_end.is_none() && self.odd_lines.is_none()
+        self.bom.is_none() && self.line_end.is_none() && self.odd_lines.is_none()
     }
 
     /// Claude Code reads the index as UTF-8 and splits it at LF.
     pub fn is_loadable(&self) -> bool {
-        matches!(self.charset, Charset::Utf8 | Charset::Utf8Bom) && self.line_end != Some("\r")
+        self.bom.is_none_or(|charset| charset == UTF_8) && self.line_end != Some("\r")
     }
 
     /// The nearest encoding that Claude Code can load, with one kind of line end.
     pub fn for_index(&self) -> Self {
-        let charset = if self.charset == Charset::Utf8Bom { Charset::Utf8Bom } else { Charset::Utf8 };
-        Self { charset, line_end: self.line_end.filter(|end| *end != "\r"), odd_lines: None }
+        let bom = self.bom.filter(|charset| *charset == UTF_8);
+        Self { bom, line_end: self.line_end.filter(|end| *end != "\r"), odd_lines: None }
     }
 
     pub fn with_line_ends(&self, text: &str) -> String {
@@ -94,13 +70,15 @@ impl Encoding {
 
     pub fn write(&self, text: &str) -> Vec<u8> {
         let text = self.with_line_ends(text);
-        let utf16 =
-            |bytes: fn(u16) -> [u8; 2]| [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(bytes).collect();
-        match self.charset {
-            Charset::Utf8 => text.into_bytes(),
-            Charset::Utf8Bom => format!("\u{feff}{text}").into_bytes(),
-            Charset::Utf16Le => utf16(u16::to_le_bytes),
-            Charset::Utf16Be => utf16(u16::to_be_bytes),
+        let Some(charset) = self.bom else { return text.into_bytes() };
+        let text = format!("\u{feff}{text}");
+        // encoding_rs reads UTF-16, but does not write it.
+        if charset == UTF_16LE {
+            text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+        } else if charset == UTF_16BE {
+            text.encode_utf16().flat_map(u16::to_be_bytes).collect()
+        } else {
+            text.into_bytes()
         }
     }
 }
@@ -111,13 +89,27 @@ mod tests {
 
     #[test]
     fn a_file_is_saved_as_it_was_read() {
-        let files: [&[u8]; 5] =
-            [b"a\r\nb\r\n", b"\xef\xbb\xbfa\nb\n", b"\xff\xfea\0\n\0b\0\n\0", b"a\rb\r", b"a\r\nb\n"];
+        let files: [&[u8]; 6] = [
+            b"a\r\nb\r\n",
+            b"\xef\xbb\xbfa\nb\n",
+            b"\xff\xfea\0\n\0b\0\n\0",
+            b"\xfe\xff\0a\0\n\0b\0\n",
+            b"a\rb\r",
+            b"a\r\nb\n",
+        ];
         for bytes in files {
             let (text, encoding) = Encoding::read(bytes).unwrap();
             assert_eq!(text, "a\nb\n");
             assert_eq!(encoding.write(&text), bytes);
         }
-        assert!(Encoding::read(b"caf\xe9").is_none());
+    }
+
+    #[test]
+    fn bytes_that_could_not_be_saved_again_are_not_text() {
+        let (latin_1, half_a_unit, lone_surrogate, no_bom) =
+            (b"caf\xe9", b"\xff\xfea\0b", b"\xff\xfe\0\xd8", b"a\0b\0");
+        for bytes in [&latin_1[..], half_a_unit, lone_surrogate, no_bom] {
+            assert_eq!(decode(bytes), None, "{bytes:?}");
+        }
     }
 }

@@ -12,6 +12,7 @@ pub mod protection;
 mod resolve;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
@@ -20,9 +21,12 @@ use serde::{Deserialize, Serialize};
 pub use encoding::{Encoding, decode};
 use limit::Limit;
 use link::{Kind, Link};
-pub use note::{Lines, Note, TYPES};
+pub use note::{Note, TYPES};
 use resolve::Resolver;
 pub use resolve::{Target, loose_key};
+
+/// Counted from 1, frontmatter included.
+pub type Lines = RangeInclusive<usize>;
 
 pub const INDEX: &str = "MEMORY.md";
 

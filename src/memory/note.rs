@@ -1,15 +1,12 @@
 //! One Markdown file.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use super::frontmatter::Frontmatter;
 use super::link::{self, Link};
-use super::{Encoding, INDEX, decode, path};
+use super::{Encoding, INDEX, Lines, decode, path};
 use crate::text::{self, markdown};
-
-/// Counted from 1, frontmatter included.
-pub type Lines = RangeInclusive<usize>;
 
 pub struct Note {
     pub path: String,

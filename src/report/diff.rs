@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use similar::udiff::UnifiedHunkHeader;
-use similar::{Algorithm, DiffTag, capture_diff_slices, group_diff_ops};
+use similar::TextDiff;
 
 use crate::memory::Memory;
 
@@ -37,9 +36,6 @@ pub fn render(before: &Memory, after: &Memory) -> Vec<u8> {
     let (mut diff, mut empty_files) = (Vec::new(), String::new());
     for Changed { path, old, new } in changed(before, after) {
         let (a, b) = (name("a", path), name("b", path));
-        let lines = |bytes: Option<&'_ [u8]>| -> Vec<Vec<u8>> {
-            bytes.unwrap_or_default().split_inclusive(|byte| *byte == b'\n').map(<[u8]>::to_vec).collect()
-        };
         let (old_lines, new_lines) = (lines(old), lines(new));
         if old_lines.is_empty() && new_lines.is_empty() {
             let what = if old.is_none() {
@@ -53,25 +49,38 @@ pub fn render(before: &Memory, after: &Memory) -> Vec<u8> {
         diff.extend(
             format!("--- {}\n+++ {}\n", old.map_or("/dev/null", |_| &a), new.map_or("/dev/null", |_| &b)).bytes(),
         );
-        for hunk in group_diff_ops(capture_diff_slices(Algorithm::Myers, &old_lines, &new_lines), 3) {
-            diff.extend(format!("{}\n", UnifiedHunkHeader::new(&hunk)).bytes());
-            for operation in hunk {
-                let (old, new) = (&old_lines[operation.old_range()], &new_lines[operation.new_range()]);
-                let sides = if operation.tag() == DiffTag::Equal {
-                    [(b' ', old), (b' ', &[][..])]
-                } else {
-                    [(b'-', old), (b'+', new)]
-                };
-                for (sign, line) in
-                    sides.into_iter().flat_map(|(sign, lines)| lines.iter().map(move |line| (sign, line)))
-                {
-                    diff.push(sign);
-                    diff.extend(line);
-                    diff.extend(if line.ends_with(b"\n") { "" } else { "\n\\ No newline at end of file\n" }.bytes());
-                }
-            }
-        }
+        write_hunks(&mut diff, &old_lines, &new_lines);
     }
     diff.extend(empty_files.bytes());
     diff
+}
+
+/// Only LF ends a line for `patch`. similar would end one at a lone CR too, in reading lines and in writing them.
+fn lines(bytes: Option<&[u8]>) -> Vec<&[u8]> {
+    bytes.unwrap_or_default().split_inclusive(|byte| *byte == b'\n').collect()
+}
+
+fn write_hunks(diff: &mut Vec<u8>, old: &[&[u8]], new: &[&[u8]]) {
+    for hunk in TextDiff::from_slices(old, new).unified_diff().iter_hunks() {
+        diff.extend(format!("{}\n", hunk.header()).bytes());
+        for change in hunk.iter_changes() {
+            diff.extend(change.tag().to_string().bytes());
+            diff.extend(change.value());
+            if !change.value().ends_with(b"\n") {
+                diff.extend(b"\n\\ No newline at end of file\n");
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_carriage_return_is_part_of_its_line() {
+        let mut diff = Vec::new();
+        write_hunks(&mut diff, &lines(Some(b"a\r\nb\rc\r")), &lines(Some(b"a\r\nd\r\n")));
+        assert_eq!(diff, b"@@ -1,2 +1,2 @@\n a\r\n-b\rc\r\n\\ No newline at end of file\n+d\r\n");
+    }
 }
