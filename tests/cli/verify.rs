@@ -3,33 +3,76 @@ use std::path::Path;
 
 use crate::support::*;
 
-/// How many faulty and how many faithful cases are flagged.
-pub fn score(cases: &Path) -> (usize, usize) {
-    let mut by_kind: BTreeMap<String, usize> = BTreeMap::new();
-    for case in std::fs::read_to_string(cases).unwrap().lines().map(|line| serde_json::from_str::<Value>(line).unwrap())
-    {
-        let sandbox = Sandbox::new::<&str>(&[]);
-        for side in ["before", "after"] {
-            case[side]
-                .as_object()
-                .unwrap()
-                .iter()
-                .for_each(|(name, text)| sandbox.write(&format!("{side}/{name}"), text.as_str().unwrap()));
-        }
-        *by_kind.entry(case["kind"].as_str().unwrap().into()).or_default() +=
-            usize::from(sandbox.run("verify before after").code == 1);
-    }
-    println!("{}: {by_kind:?}", cases.display());
-    let flagged = |faithful: bool| {
-        by_kind.iter().filter(|(kind, _)| kind.starts_with("ok-") == faithful).map(|(_, count)| count).sum()
-    };
-    (flagged(false), flagged(true))
+struct Case {
+    id: String,
+    kind: String,
+    is_flagged: bool,
 }
 
+impl Case {
+    fn run(line: &str) -> Self {
+        let case: Value = serde_json::from_str(line).unwrap();
+        let sandbox = Sandbox::new::<&str>(&[]);
+        for side in ["before", "after"] {
+            for (name, text) in case[side].as_object().unwrap() {
+                sandbox.write(&format!("{side}/{name}"), text.as_str().unwrap());
+            }
+        }
+        let ran = sandbox.run("verify before after");
+        assert!(matches!(ran.code, 0 | 1), "{} ended with {}", case["id"], ran.code);
+        let text = |key: &str| case[key].as_str().unwrap_or_default().to_owned();
+        Self { id: text("id"), kind: text("kind"), is_flagged: ran.code == 1 }
+    }
+
+    fn is_faulty(&self) -> bool {
+        !self.kind.starts_with("ok-")
+    }
+}
+
+/// Prints how many of each kind are flagged, for the table in `docs/measurements.md`.
+fn run_cases(file: &Path) -> Vec<Case> {
+    let cases: Vec<Case> = std::fs::read_to_string(file).unwrap().lines().map(Case::run).collect();
+    let mut by_kind: BTreeMap<&str, usize> = BTreeMap::new();
+    for case in &cases {
+        *by_kind.entry(&case.kind).or_default() += usize::from(case.is_flagged);
+    }
+    println!("{}: {by_kind:?}", file.display());
+    cases
+}
+
+/// How many faulty and how many faithful cases are flagged.
+pub fn score(file: &Path) -> (usize, usize) {
+    let cases = run_cases(file);
+    let flagged = |faulty: bool| cases.iter().filter(|case| case.is_flagged && case.is_faulty() == faulty).count();
+    (flagged(true), flagged(false))
+}
+
+/// The cases that `verify` gets wrong: faults that it misses, and faithful rewrites that it flags.
+const KNOWN_MISSES: [&str; 5] = [
+    "dev-02",  // faithful, but flagged
+    "dev-42",  // faithful, but flagged
+    "dev-b13", // a flipped rule that is not seen
+    "dev-b42", // faithful, but flagged
+    "held-20", // a flipped rule that is not seen
+];
+
 #[test]
-fn the_labelled_cases_score_as_documented() {
-    assert_eq!(score(&fixture("verify/development.jsonl")), (55, 3));
-    assert_eq!(score(&fixture("verify/held-out.jsonl")), (27, 0));
+fn the_labelled_cases_are_each_judged_rightly_or_known_misses() {
+    let files = ["verify/development.jsonl", "verify/held-out.jsonl"];
+    let cases: Vec<Case> = files.iter().flat_map(|file| run_cases(&fixture(file))).collect();
+    let mut problems = Vec::new();
+    for case in &cases {
+        let problem = match (case.is_flagged == case.is_faulty(), KNOWN_MISSES.contains(&case.id.as_str())) {
+            (true, false) | (false, true) => continue,
+            (true, true) => "is now right: take it off KNOWN_MISSES, and update docs/measurements.md",
+            (false, false) if case.is_flagged => "is flagged, though it is faithful",
+            (false, false) => "is not flagged",
+        };
+        problems.push(format!("{} ({}) {problem}", case.id, case.kind));
+    }
+    let unknown = KNOWN_MISSES.iter().filter(|id| cases.iter().all(|case| case.id != **id));
+    problems.extend(unknown.map(|id| format!("{id} is in KNOWN_MISSES, but is no case")));
+    assert!(problems.is_empty(), "{}", problems.join("\n"));
 }
 
 fn findings(before: &[(&str, &str)], after: &[(&str, &str)]) -> Vec<String> {
