@@ -69,7 +69,7 @@ fn install(app: &App, args: &RunArgs) -> Result<()> {
     let choice = args.model.choose(app, &app.config()?, true)?;
     let (model, planning) = (&choice.settings, &args.planning);
     if !choice.is_offline() {
-        crate::model::provider::connect(model)?;
+        crate::model::connect(model)?;
     }
     let transcripts =
         planning.transcripts.as_ref().map(|dir| dir.as_deref().map(store::resolve).transpose()).transpose()?;

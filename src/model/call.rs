@@ -114,10 +114,12 @@ impl Model {
 
 /// Ollama answers 200 to a prompt that it has cut, and a plan for notes that the model never saw looks like any other.
 fn refuse_cut_prompt(request: &Request, reported: usize) -> Result<()> {
+    /// The estimate counts a token for each letter outside ASCII, where a good tokenizer takes three letters at once.
+    const MOST_OVERESTIMATED: usize = 3;
+    /// In tokens. No context is this small.
+    const NEVER_CUT: usize = 1000;
     let sent = tokens(&request.system) + tokens(&request.user);
-    let fills_a_context =
-        reported >= 1024 && (reported - 4..reported + 4).any(usize::is_power_of_two) && reported * 10 < sent * 6;
-    if reported > 0 && sent > 1000 && (reported * 3 < sent || fills_a_context) {
+    if reported > 0 && sent > NEVER_CUT && reported * MOST_OVERESTIMATED < sent {
         bail!(
             "the server read {} tokens of a prompt of about {}, so it cut the prompt; its reply was not used\n\
              Give the server a larger context, or give its real size with --context. For Ollama, use --provider ollama.",

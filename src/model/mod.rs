@@ -4,6 +4,7 @@ mod anthropic;
 pub mod cache;
 mod call;
 mod claude_code;
+mod connect;
 pub mod cost;
 mod events;
 mod http;
@@ -30,6 +31,7 @@ use crate::text::{clip, digest, tokens};
 pub use anthropic::DEFAULT_MODEL;
 use cache::{Cache, Cached};
 pub use claude_code::INSIDE;
+pub use connect::connect;
 use cost::{Budget, Tokens, Usage};
 use provider::{Kind, Provider, Settings, Window};
 
@@ -128,7 +130,7 @@ impl Model {
         cache: Cache,
         on_event: Rc<dyn Fn(Event)>,
     ) -> Result<Self> {
-        let provider = provider::connect(&settings)?;
+        let provider = connect(&settings)?;
         let mut window = provider.window(is_large).await?;
         window.context = settings.context.unwrap_or(window.context);
         budget.usage.borrow_mut().api_equivalent = settings.kind == Kind::ClaudeCode;

@@ -1,7 +1,5 @@
 //! OpenAI's chat completions, and the servers that copy them.
 
-use std::cell::Cell;
-
 use anyhow::{Context, Result};
 use futures_util::future::LocalBoxFuture;
 use serde_json::{Value, json};
@@ -12,14 +10,11 @@ use super::provider::{Call, Fault, Provider, Reply, Settings, Window, number};
 const OPENAI: &str = "https://api.openai.com/v1";
 const USUAL_CONTEXT: usize = 128_000;
 const USUAL_OUTPUT: usize = 16_384;
-const OLLAMA_CONTEXT: usize = 4096;
 
 pub struct OpenAi {
     http: Http,
     model: String,
     effort: Option<String>,
-    /// Ollama ignores `max_completion_tokens`, and OpenAI rejects `max_tokens`.
-    is_ollama: Cell<bool>,
 }
 
 impl OpenAi {
@@ -41,8 +36,22 @@ impl OpenAi {
             .clone()
             .or(http.is_local.then(|| "default".into()))
             .context("the openai provider needs a model\nName it with --model.")?;
-        Ok(Self { http, model, effort: settings.effort.clone(), is_ollama: Cell::new(false) })
+        Ok(Self { http, model, effort: settings.effort.clone() })
     }
+
+    /// This model in the server's list, or the only one that is listed.
+    fn entry_in<'a>(&self, listed: &'a Value) -> Option<&'a Value> {
+        let models = listed["data"].as_array()?;
+        let name = self.model.trim_end_matches(":latest");
+        let is_named = |model: &&Value| model["id"].as_str().is_some_and(|id| id.trim_end_matches(":latest") == name);
+        models.iter().find(is_named).or(models.first().filter(|_| models.len() == 1))
+    }
+}
+
+/// OpenAI's format has no field for it, so each server has its own.
+fn context_of(model: &Value) -> Option<usize> {
+    let sizes = [&model["meta"]["n_ctx"], &model["max_model_len"], &model["context_length"], &model["context_window"]];
+    sizes.into_iter().find_map(number)
 }
 
 impl Provider for OpenAi {
@@ -56,35 +65,8 @@ impl Provider for OpenAi {
 
     fn window(&self, _: bool) -> LocalBoxFuture<'_, Result<Window>> {
         Box::pin(async move {
-            let find = |list: &Value, key: &str| {
-                let models = list.as_array()?;
-                let is_named = |model: &&Value| {
-                    model[key]
-                        .as_str()
-                        .is_some_and(|name| name.trim_end_matches(":latest") == self.model.trim_end_matches(":latest"))
-                };
-                models.iter().find(is_named).or(models.first().filter(|_| models.len() == 1)).cloned()
-            };
-            let model = self
-                .http
-                .probe("models", None)
-                .await
-                .and_then(|listed| find(&listed["data"], "id"))
-                .unwrap_or_default();
-            let sizes =
-                [&model["meta"]["n_ctx"], &model["max_model_len"], &model["context_length"], &model["context_window"]];
-            let mut context = sizes.into_iter().find_map(number);
-            if context.is_none()
-                && (model["owned_by"] == "library" || self.http.host.ends_with(":11434"))
-                && let Some(running) = self.http.probe("/api/ps", None).await
-            {
-                self.is_ollama.set(true);
-                context = Some(
-                    find(&running["models"], "name")
-                        .and_then(|model| number(&model["context_length"]))
-                        .unwrap_or(OLLAMA_CONTEXT),
-                );
-            }
+            let listed = self.http.probe("models", None).await.unwrap_or_default();
+            let context = self.entry_in(&listed).and_then(context_of);
             Ok(Window { context: context.unwrap_or(USUAL_CONTEXT), output: USUAL_OUTPUT })
         })
     }
@@ -100,7 +82,7 @@ impl Provider for OpenAi {
                 "store": false,
                 "response_format": {"type": "json_schema", "json_schema": {"name": "reply", "strict": true, "schema": request.schema}},
             });
-            body[if self.is_ollama.get() { "max_tokens" } else { "max_completion_tokens" }] = json!(call.max_tokens);
+            body["max_completion_tokens"] = json!(call.max_tokens);
             self.effort.iter().for_each(|effort| body["reasoning_effort"] = json!(effort));
             let mut finish = String::new();
             self.http

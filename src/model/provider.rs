@@ -7,13 +7,14 @@ use anyhow::Result;
 use futures_util::future::LocalBoxFuture;
 use serde::{Deserialize, Serialize};
 
+use super::Request;
 use super::cost::{Price, Tokens};
-use super::{Request, anthropic, claude_code, ollama, openai};
 
 pub const LARGEST_REPLY: usize = 64 << 20;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Kind {
     Anthropic,
     ClaudeCode,
@@ -24,7 +25,7 @@ pub enum Kind {
 
 impl Kind {
     pub fn name(self) -> &'static str {
-        ["anthropic", "claude-code", "openai", "ollama", "offline"][self as usize]
+        self.into()
     }
 }
 
@@ -121,18 +122,6 @@ pub trait Provider {
     fn is_local(&self) -> bool {
         false
     }
-}
-
-pub fn connect(settings: &Settings) -> Result<Box<dyn Provider>> {
-    Ok(match settings.kind {
-        Kind::Anthropic => Box::new(anthropic::Anthropic::new(settings)?),
-        Kind::ClaudeCode => Box::new(claude_code::ClaudeCode::new(settings)),
-        Kind::Openai => Box::new(openai::OpenAi::new(settings)?),
-        Kind::Ollama => Box::new(ollama::Ollama::new(settings)?),
-        Kind::Offline => anyhow::bail!(
-            "this needs a model\nSet ANTHROPIC_API_KEY, or pass --provider claude-code, openai or ollama."
-        ),
-    })
 }
 
 /// A token count from a server's JSON.

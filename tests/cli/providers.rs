@@ -79,7 +79,7 @@ fn ollama_is_told_not_to_cut() {
 
 #[test]
 fn a_server_that_cuts_the_prompt_or_the_reply_is_an_error() {
-    for (tokens, finish, message) in [(1024, "stop", "cut the prompt"), (9000, "length", "token limit")] {
+    for (tokens, finish, message) in [(1024, "stop", "--provider ollama"), (9000, "length", "token limit")] {
         let server = Server::new(move |_| Response::chat("{}", tokens, finish));
         let sandbox = Sandbox::copy_of(&fixture("memory"));
         sandbox.run(&format!("rewrite memory --provider openai --base-url {}", server.url)).fails(message);
