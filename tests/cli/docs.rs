@@ -61,7 +61,9 @@ fn every_command_has_an_example_and_every_flag_is_documented() {
 #[test]
 fn every_documented_command_line_parses() {
     let sandbox = Sandbox::small();
-    let help: String = COMMANDS.map(|command| sandbox.run(&format!("{command} --help")).out).concat();
+    // An unreadable config stops a command once it is parsed, before it calls the server in the example.
+    sandbox.config("nonsense");
+    let help: String = COMMANDS.map(|command| sandbox.run(&format!("{command} --help")).ok().out).concat();
     let lines = blocks(&manual(), "sh").concat() + &help;
     let commands: Vec<&str> = lines.lines().filter_map(|line| line.trim().strip_prefix("memdream ")).collect();
     assert!(commands.len() > 25);

@@ -227,7 +227,7 @@ fn corpus_plans_apply_in_one_call_and_shrink_the_index() {
 #[ignore = "needs MEMDREAM_TEST_CORPUS"]
 fn corpus_folders_lose_nothing_offline_or_safely_merged() {
     let corpus = given("MEMDREAM_TEST_CORPUS");
-    for folder in std::fs::read_dir(corpus.join("folders")).unwrap().map(Result::unwrap) {
+    let folders = in_parallel(std::fs::read_dir(corpus.join("folders")).unwrap().map(Result::unwrap), |folder| {
         let sandbox = Sandbox::copy_of(&folder.path());
         let plan =
             std::fs::read(corpus.join("plans").join(folder.file_name()).with_extension("json")).unwrap_or("{}".into());
@@ -236,7 +236,8 @@ fn corpus_folders_lose_nothing_offline_or_safely_merged() {
             sandbox.rewrite(flags);
             sandbox.run("verify memory out").ok();
         }
-    }
+    });
+    assert!(!folders.is_empty());
     assert_eq!(crate::verify::score(&corpus.join("verify-cases.jsonl")), (28, 0));
 }
 
