@@ -23,7 +23,6 @@
 //!
 //! An error is a message whose first line says what is wrong and whose later lines say what to do.
 
-mod auto;
 mod check;
 mod claude;
 #[expect(clippy::disallowed_methods, reason = "this is the layer that faces the user")]
@@ -36,6 +35,7 @@ mod interrupt;
 mod meaning;
 mod memory;
 mod model;
+mod outbound;
 mod plan;
 mod platform;
 mod report;
@@ -45,6 +45,7 @@ mod store;
 mod text;
 mod verify;
 mod versioned;
+mod workflow;
 
 /// Reading notes makes many small allocations, which the system's allocator is slow at.
 #[global_allocator]

@@ -5,13 +5,13 @@ pub mod passages;
 pub mod project;
 mod transcript;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use crate::{platform, store};
+use crate::platform;
+use crate::store::{self, children};
 use project::Project;
 
 pub struct Claude {
@@ -40,12 +40,6 @@ pub fn key(path: &Path) -> String {
     let digits = std::iter::successors(Some(hash), |rest| Some(rest / 36).filter(|rest| *rest > 0));
     let digits: Vec<char> = digits.filter_map(|rest| char::from_digit(rest % 36, 36)).collect();
     format!("{key}-{}", digits.iter().rev().collect::<String>())
-}
-
-fn children(dir: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<PathBuf> = fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-    paths.sort();
-    paths
 }
 
 impl Claude {

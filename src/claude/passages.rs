@@ -9,8 +9,8 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::transcript::{self, Line};
-use crate::memory::{Memory, Note};
-use crate::secrets::Secrets;
+use crate::memory::Note;
+use crate::outbound::Outbound;
 use crate::store::failed;
 use crate::text::sentences::sentences;
 use crate::text::terms::{Term, Terms, hash, terms};
@@ -92,15 +92,9 @@ impl Subjects {
 }
 
 /// `named` are spans that a plan cites, which are picked whatever their score.
-pub fn pick(
-    files: &[PathBuf],
-    notes: &[&Note],
-    memory: &Memory,
-    secrets: &Secrets,
-    budget: usize,
-    named: &BTreeSet<String>,
-) -> Result<Picked> {
-    let subjects = Subjects::of(notes);
+pub fn pick(files: &[PathBuf], folder: Outbound, budget: usize, named: &BTreeSet<String>) -> Result<Picked> {
+    let notes: Vec<&Note> = folder.notes().collect();
+    let subjects = Subjects::of(&notes);
     let (mut picked, mut candidates) = (Picked::default(), Vec::new());
     for file in files {
         let name = format!("transcripts/{}", file.file_name().unwrap_or_default().to_string_lossy());
@@ -139,12 +133,12 @@ pub fn pick(
     }
     shortlist(&mut candidates);
 
-    let texts = memory.files().map(|note| note.text.as_str());
+    let texts = folder.memory().files().map(|note| note.text.as_str());
     let mut said: FxHashSet<u64> =
         texts.flat_map(|text| sentences(text).into_iter().map(|range| letters(&text[range]))).collect();
     for Candidate { mut passage, tier, note, .. } in candidates {
         let about = notes.get(note).map(|note| terms(&note.text)).unwrap_or_default();
-        passage.text = excerpt(&secrets.mask(&passage.text), &about, &said);
+        passage.text = excerpt(&folder.spoken(&passage.text), &about, &said);
         let words = terms(&passage.text);
         let only_repeats = !passage.by_user && crate::text::terms::coverage(&words, &about) >= 0.9;
         let size = tokens(&passage.text) + 40;

@@ -41,7 +41,7 @@ impl Project {
     }
 
     pub fn checkouts(&self) -> Vec<PathBuf> {
-        let worktrees = super::children(&self.root.join(".git/worktrees")).into_iter().filter_map(|worktree| {
+        let worktrees = crate::store::children(&self.root.join(".git/worktrees")).into_iter().filter_map(|worktree| {
             // A worktree that has been removed still has its transcripts.
             let dot_git = fs::read_to_string(worktree.join("gitdir")).ok()?;
             crate::store::resolve(worktree.join(dot_git.trim()).parent()?).ok()

@@ -14,14 +14,14 @@ use serde::de::{Deserializer, SeqAccess, Visitor};
 const LONGEST_LINE: usize = 8 << 20;
 
 pub fn files(folder: &Path) -> Vec<PathBuf> {
-    let mut files = super::children(folder);
+    let mut files = crate::store::children(folder);
     files.retain(|file| file.extension().is_some_and(|extension| extension == "jsonl") && file.is_file());
     files
 }
 
 /// The transcript that `path` is, or those in it and in the folders directly below it.
 pub fn files_below(path: &Path) -> Vec<PathBuf> {
-    let below = super::children(path).into_iter().filter(|child| child.is_dir());
+    let below = crate::store::children(path).into_iter().filter(|child| child.is_dir());
     if path.is_file() {
         vec![path.to_owned()]
     } else {

@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::json;
 
-use super::Found;
-use super::app::{App, FolderArg};
+use super::app::{App, Found};
+use super::args::FolderArg;
 use super::console::Style;
 use crate::check::{Finding, Health, Severity, check, outside};
 use crate::store::Folder;
@@ -30,9 +30,9 @@ pub fn run(app: &App, args: &Args) -> Result<Found> {
     }
     let dir = app.folder(&args.folder)?;
     let folder = Folder::read(&dir)?;
-    app.warn_if_interrupted(&folder.root);
-    let mut health = check(&folder.memory, app.limit);
-    if let Some(project) = app.project_of(&folder.root) {
+    app.context.warn_if_interrupted(&folder.root);
+    let mut health = check(&folder.memory, app.context.limit);
+    if let Some(project) = app.context.project_of(&folder.root) {
         let named = outside::named_paths(&folder.memory);
         health.add(outside::stale_paths(
             &named,
@@ -115,10 +115,10 @@ fn text(health: &Health, verbose: bool) -> String {
 }
 
 fn all(app: &App) -> Result<Found> {
-    let folders = app.claude.all_memory(&app.project()?);
+    let folders = app.context.claude.all_memory(&app.context.project()?);
     let checked: Vec<(&Path, Result<Health>)> = folders
         .iter()
-        .map(|dir| (dir.as_path(), Folder::read(dir).map(|folder| check(&folder.memory, app.limit))))
+        .map(|dir| (dir.as_path(), Folder::read(dir).map(|folder| check(&folder.memory, app.context.limit))))
         .collect();
     let json = checked.iter().map(|(dir, health)| match health {
         Ok(health) => json!({"path": dir.to_string_lossy(), "notes": health.notes, "index": health.index, "findings": health.findings}),
@@ -130,7 +130,7 @@ fn all(app: &App) -> Result<Found> {
         }
         Err(error) => format!("{} {}\n", Style::Red.of("error:"), error.to_string().lines().next().unwrap_or_default()),
     };
-    let none = || format!("There is no memory folder under {}.", app.claude.config.display());
+    let none = || format!("There is no memory folder under {}.", app.context.claude.config.display());
     app.console.result(json!({"folders": json.collect::<Vec<_>>()}), || {
         if checked.is_empty() { none() } else { checked.iter().map(line).collect() }
     })?;

@@ -1,25 +1,21 @@
 //! `memdream eval`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde_json::json;
 
 use super::app::App;
-use super::between;
+use super::args::between;
 use super::console::Style;
 use super::models::{self, ModelArgs};
-use crate::eval::questions::{self, Saved};
-use crate::eval::table::{self, Row, Worse};
-use crate::eval::{self, Shelf};
+use crate::eval::table::{Row, Worse};
 use crate::memory::limit::Limit;
-use crate::model::{self, cost::dollars};
-use crate::report::Report;
-use crate::rewrite::Effect;
-use crate::secrets::Secrets;
-use crate::store::receipt::Receipt;
-use crate::store::{self, Folder};
-use crate::text::{count, digest, grouped};
+use crate::model::cost::dollars;
+use crate::text::{count, grouped};
+use crate::workflow::choice::Priced;
+use crate::workflow::eval::{Experiment, Measured};
+use crate::workflow::pair::Pair;
 
 /// With no limit given, this imitates a memory that has grown.
 const SMALLER_UNITS: usize = 16_000;
@@ -56,86 +52,36 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: &Args) -> Result<()> {
-    let (before, after, config) = (Folder::read(&args.before)?, Folder::read(&args.after)?, app.config()?);
-    let secrets = Secrets::of(before.memory.files().chain(after.memory.files()));
-    let protection = app.unsent(&config, &args.exclude, &args.after)?;
-    let [old, new] =
-        [&before, &after].map(|folder| Shelf { memory: &folder.memory, secrets: &secrets, protection: &protection });
-    let limit = if app.has_limit_flags { app.limit } else { Limit { units: SMALLER_UNITS, ..app.limit } };
-    let conditions = eval::conditions(&old, &new, limit);
-
+    let (pair, config) = (Pair::read(&args.before, &args.after)?, app.context.config()?);
     let choice = args.model.choose(app, &config, false)?.for_estimate(args.estimate);
-    let mut grader = choice.clone();
-    if let Some(name) = &args.judge_model {
-        (grader.settings.model, grader.settings.price) = (Some(name.clone()), config.prices.get(name).copied());
-    }
-    let identity = digest(
-        json!([before.memory.fingerprint(), args.questions, args.seed, args.exclude, choice.settings.model])
-            .to_string(),
-    );
-    let file = args
-        .question_file
-        .clone()
-        .unwrap_or_else(|| app.state.of(&before.root).dir.join(format!("questions-{}.json", &identity[..12])));
-    let saved: Option<Saved> = store::load(&file)?;
-    let subjects = if saved.is_some() { Vec::new() } else { questions::subjects(&old, args.questions, args.seed) };
-
-    model::run(async {
-        let model = choice.connect(app, false, None).await?;
-        let judge = grader.connect(app, false, Some(model.budget.clone())).await?;
-        let to_write: Vec<_> = subjects.iter().map(|subject| questions::request(&model, subject)).collect();
-        let estimate = eval::estimate(
-            &model,
-            &judge,
-            &conditions,
-            &to_write,
-            saved.as_ref().map_or(subjects.len(), |saved| saved.questions.len()),
-            args.runs,
-        );
-        if args.estimate {
-            return models::print_estimate(app, &model.name(), &estimate, choice.max_cost);
+    let limit =
+        if app.has_limit_flags { app.context.limit } else { Limit { units: SMALLER_UNITS, ..app.context.limit } };
+    let experiment = Experiment {
+        questions: args.questions,
+        runs: args.runs,
+        seed: args.seed,
+        limit,
+        question_file: args.question_file.as_deref(),
+        judge_model: args.judge_model.as_deref(),
+        exclude: &args.exclude,
+        only_estimate: args.estimate,
+    };
+    match experiment.run(&app.context, &pair, &choice, &config)? {
+        Priced::Estimated(estimate) => models::print_estimate(app, &estimate, choice.max_cost),
+        Priced::Done(Measured { model, judge, question_file, rows, worse, trials, usage }) => {
+            let json = json!({
+                "model": model,
+                "judge": judge,
+                "limit": limit,
+                "question_file": question_file.to_string_lossy(),
+                "rows": rows,
+                "worse": worse,
+                "trials": trials,
+                "usage": usage,
+            });
+            app.console.result(json, || format!("{}\nThis run: {usage}", text(&rows, &worse, limit, args.runs)))
         }
-        let work = async {
-            let questions = match saved {
-                Some(saved) => secrets.mask_all(&saved.questions)?,
-                None => questions::write(&model, &subjects).await?,
-            };
-            ensure!(
-                !questions.is_empty(),
-                "there is no question to ask: none had evidence that is in its note word for word\nTry another --model, or write {} by hand.",
-                file.display()
-            );
-            if !subjects.is_empty() {
-                store::save(&file, Saved { questions: questions.clone() })?;
-            }
-            let dropped = subjects.len().saturating_sub(questions.len());
-            app.console.status(&format!(
-                "{} in {} ({dropped} dropped for evidence that is not in the note).",
-                count(questions.len(), "question"),
-                file.display()
-            ));
-            Ok((eval::run(&model, &judge, &conditions, &questions, args.runs).await?, questions))
-        };
-        let (trials, questions) =
-            models::spend(app, &model, &estimate, "make the run smaller with --questions and --runs", work).await?;
-        let rows = table::rows(&conditions, &questions, &trials, args.runs);
-        let (worse, usage) = (table::worse(&questions, &trials, &overruled(app, &args.after)), model.usage());
-        let json = json!({"model": model.name(), "judge": judge.name(), "limit": limit, "question_file": file.to_string_lossy(), "rows": rows, "worse": worse, "trials": trials, "usage": usage});
-        app.console.result(json, || format!("{}\nThis run: {usage}", text(&rows, &worse, limit, args.runs)))
-    })
-}
-
-/// What the rewrite overruled on purpose, if AFTER is a result of memdream's.
-fn overruled(app: &App, after: &Path) -> Vec<(String, String)> {
-    let report = Receipt::find(after, &app.state)
-        .ok()
-        .flatten()
-        .and_then(|(_, dir)| store::load::<Report>(&dir.join("report.json")).ok()?);
-    let Some(report) = report else { return Vec::new() };
-    let applied =
-        report.operations.into_iter().filter(|verdict| verdict.status.is_applied()).flat_map(|verdict| verdict.changes);
-    let overruled = applied.chain(report.bookkeeping).filter(|change| change.effect == Effect::Overruled);
-    overruled.filter_map(|change| change.old).map(|old| (old.file, old.text)).collect()
+    }
 }
 
 fn text(rows: &[Row], worse: &[Worse], limit: Limit, runs: usize) -> String {

@@ -9,15 +9,14 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::app::{App, quoted, variable};
-use super::auto::{self, RunArgs};
+use super::app::{App, variable};
+use super::auto::RunArgs;
 use crate::claude::hooks::{EVENTS, Settings};
-use crate::claude::project::Project;
 use crate::model::INSIDE;
 use crate::platform;
-use crate::store::history::History;
-use crate::store::{self, Folder, failed};
-use crate::text::count;
+use crate::store::{self, failed};
+use crate::workflow::choice::Choice;
+use crate::workflow::{auto, globs};
 
 const LARGEST_LOG: u64 = 256 << 10;
 const LOG_LINES_SHOWN: usize = 20;
@@ -49,15 +48,12 @@ pub fn run(app: &App, command: &Command) -> Result<()> {
         Command::Status => status(app),
         _ if variable(INSIDE).is_some() => Ok(()),
         Command::SessionEnd { flags } => session_end(app, flags),
-        // A conversation must start whatever is wrong here; `memdream check` will say what.
-        Command::SessionStart => {
-            news(app).ok().flatten().map_or(Ok(()), |news| app.console.print(&format!("memdream: {news}")))
-        }
+        Command::SessionStart => session_start(app),
     }
 }
 
 fn log_file(app: &App) -> PathBuf {
-    app.state.root.join("hook.log")
+    app.context.state.root.join("hook.log")
 }
 
 fn program() -> Result<PathBuf> {
@@ -65,46 +61,13 @@ fn program() -> Result<PathBuf> {
 }
 
 fn install(app: &App, args: &RunArgs) -> Result<()> {
-    let mut settings = Settings::read(&app.claude.settings(), &program()?)?;
-    let choice = args.model.choose(app, &app.config()?, true)?;
-    let (model, planning) = (&choice.settings, &args.planning);
+    let mut settings = Settings::read(&app.context.claude.settings(), &program()?)?;
+    let choice = args.model.choose(app, &app.context.config()?, true)?;
+    let model = &choice.settings;
     if !choice.is_offline() {
         crate::model::connect(model)?;
     }
-    let transcripts =
-        planning.transcripts.as_ref().map(|dir| dir.as_deref().map(store::resolve).transpose()).transpose()?;
-    // What the environment says now is written down, since the hook's may differ.
-    let valued = [
-        ("provider", Some(model.kind.name().to_owned())),
-        ("model", model.model.clone()),
-        ("base-url", model.base_url.clone()),
-        ("effort", model.effort.clone()),
-        ("context", args.model.context.map(|tokens| tokens.to_string())),
-        (
-            "max-cost",
-            args.model.max_cost.or(variable("MEMDREAM_MAX_COST").map(|_| choice.max_cost)).map(|cap| cap.to_string()),
-        ),
-        ("limit-lines", app.has_limit_flags.then(|| app.limit.lines.to_string())),
-        ("limit-size", app.has_limit_flags.then(|| app.limit.units.to_string())),
-        ("instructions", planning.instructions.clone()),
-        ("transcripts", transcripts.clone().flatten().map(|dir| dir.to_string_lossy().into_owned())),
-    ];
-    let globs = planning
-        .pin
-        .iter()
-        .map(|glob| ("pin", Some(glob.clone())))
-        .chain(planning.exclude.iter().map(|glob| ("exclude", Some(glob.clone()))));
-    let mut flags: Vec<String> = Vec::new();
-    for (name, value) in valued.into_iter().chain(globs).filter_map(|(name, value)| Some((name, value?))) {
-        flags.extend(if value.starts_with('-') {
-            vec![format!("--{name}={value}")]
-        } else {
-            vec![format!("--{name}"), value]
-        });
-    }
-    let switches =
-        [("--apply", args.apply), ("--no-cache", args.model.no_cache), ("--transcripts", transcripts == Some(None))];
-    flags.extend(switches.into_iter().filter(|(_, is_on)| *is_on).map(|(name, _)| name.to_owned()));
+    let flags = flags(app, args, &choice)?;
     let program = program()?.to_string_lossy().into_owned();
     for (event, name) in EVENTS {
         let own = flags.iter().map(String::as_str).filter(|_| event == "SessionEnd");
@@ -115,26 +78,68 @@ fn install(app: &App, args: &RunArgs) -> Result<()> {
     app.console.summary(json!({"installed": true, "commands": settings.installed()}), || {
         format!(
             "Installed in {}.\nAfter a conversation, `memdream auto` may run with the provider {} and {does}.",
-            app.claude.settings().display(),
+            app.context.claude.settings().display(),
             model.kind.name()
         )
     })
 }
 
+/// The flags for `auto`. What the environment and the working folder say now is written down, since the hook's may differ.
+fn flags(app: &App, args: &RunArgs, choice: &Choice) -> Result<Vec<String>> {
+    let (model, planning) = (&choice.settings, &args.planning);
+    let transcripts =
+        planning.transcripts.as_ref().map(|dir| dir.as_deref().map(store::resolve).transpose()).transpose()?;
+    let valued = [
+        ("provider", Some(model.kind.name().to_owned())),
+        ("model", model.model.clone()),
+        ("base-url", model.base_url.clone()),
+        ("effort", model.effort.clone()),
+        ("context", args.model.context.map(|tokens| tokens.to_string())),
+        (
+            "max-cost",
+            args.model.max_cost.or(variable("MEMDREAM_MAX_COST").map(|_| choice.max_cost)).map(|cap| cap.to_string()),
+        ),
+        ("limit-lines", app.has_limit_flags.then(|| app.context.limit.lines.to_string())),
+        ("limit-size", app.has_limit_flags.then(|| app.context.limit.units.to_string())),
+        ("instructions", planning.instructions.clone()),
+        ("transcripts", transcripts.clone().flatten().map(|dir| dir.to_string_lossy().into_owned())),
+    ];
+    let pins = globs::for_any_working_folder(&app.context, &planning.pin)?;
+    let excludes = globs::for_any_working_folder(&app.context, &planning.exclude)?;
+    let valued = valued
+        .into_iter()
+        .filter_map(|(name, value)| Some((name, value?)))
+        .chain(pins.into_iter().map(|glob| ("pin", glob)))
+        .chain(excludes.into_iter().map(|glob| ("exclude", glob)));
+    let mut flags: Vec<String> = Vec::new();
+    for (name, value) in valued {
+        flags.extend(if value.starts_with('-') {
+            vec![format!("--{name}={value}")]
+        } else {
+            vec![format!("--{name}"), value]
+        });
+    }
+    let switches =
+        [("--apply", args.apply), ("--no-cache", args.model.no_cache), ("--transcripts", transcripts == Some(None))];
+    flags.extend(switches.into_iter().filter(|(_, is_on)| *is_on).map(|(name, _)| name.to_owned()));
+    Ok(flags)
+}
+
 fn uninstall(app: &App) -> Result<()> {
-    let mut settings = Settings::read(&app.claude.settings(), &program()?)?;
+    let mut settings = Settings::read(&app.context.claude.settings(), &program()?)?;
     let was_installed = !settings.installed().is_empty();
     if was_installed {
         settings.uninstall();
         settings.save()?;
     }
     let what = if was_installed { "Removed the hooks from" } else { "There was no hook of memdream's in" };
-    app.console
-        .summary(json!({"installed": false, "commands": []}), || format!("{what} {}.", app.claude.settings().display()))
+    app.console.summary(json!({"installed": false, "commands": []}), || {
+        format!("{what} {}.", app.context.claude.settings().display())
+    })
 }
 
 fn status(app: &App) -> Result<()> {
-    let settings = Settings::read(&app.claude.settings(), &program()?)?;
+    let settings = Settings::read(&app.context.claude.settings(), &program()?)?;
     let (commands, log) = (settings.installed(), fs::read(log_file(app)).unwrap_or_default());
     let log = String::from_utf8_lossy(&log);
     let lines: Vec<&str> = log.lines().collect();
@@ -148,7 +153,7 @@ fn status(app: &App) -> Result<()> {
     app.console.result(json!({"installed": !commands.is_empty(), "commands": commands, "log": lines}), || {
         let hooks = match commands.is_empty() {
             true => "Not installed. `memdream hook install` adds the hooks.".to_owned(),
-            false => format!("Installed in {}:\n  {}", app.claude.settings().display(), commands.join("\n  ")),
+            false => format!("Installed in {}:\n  {}", app.context.claude.settings().display(), commands.join("\n  ")),
         };
         if lines.is_empty() {
             format!("{hooks}\nNo run is logged.")
@@ -174,7 +179,7 @@ fn working_folder() -> PathBuf {
 fn session_end(app: &App, flags: &[String]) -> Result<()> {
     let (folder, path) = (working_folder(), log_file(app));
     let open = || -> std::io::Result<File> {
-        platform::create_private_dir(&app.state.root)?;
+        platform::create_private_dir(&app.context.state.root)?;
         if fs::metadata(&path).is_ok_and(|log| log.len() > LARGEST_LOG) {
             fs::rename(&path, path.with_extension("log.old"))?;
         }
@@ -187,7 +192,8 @@ fn session_end(app: &App, flags: &[String]) -> Result<()> {
     };
     let log = open().map_err(failed("write", &path))?;
     let mut command = std::process::Command::new(program()?);
-    let limits = [format!("--limit-lines={}", app.limit.lines), format!("--limit-size={}", app.limit.units)];
+    let limits =
+        [format!("--limit-lines={}", app.context.limit.lines), format!("--limit-size={}", app.context.limit.units)];
     command
         .arg("auto")
         .args(flags)
@@ -201,20 +207,8 @@ fn session_end(app: &App, flags: &[String]) -> Result<()> {
 }
 
 /// What is printed here goes into the conversation, so it is one line, and only when the user should act.
-fn news(app: &App) -> Result<Option<String>> {
-    let dir = app.claude.memory_of(&Project::at(&working_folder()))?.dir;
-    let folder = Folder::read(&dir)?;
-    let state = app.state.of(&folder.root);
-    let (ledger, out) = (auto::ledger(&state)?, app.default_out(&dir, &folder.root)?);
-    let cut = folder.memory.index.as_ref().map_or(0, |index| app.limit.load(&index.decoded()).cut.len());
-    let news = [
-        History::of(&state).is_pending().then(|| "an apply was interrupted (`memdream undo`)".to_owned()),
-        auto::waiting(app, &out, &folder)
-            .map(|_| format!("a tidied memory is waiting for the user (`memdream review {}`)", quoted(&out))),
-        (ledger.failures_in_a_row >= 2)
-            .then(|| format!("the last {} runs failed (`memdream hook status`)", ledger.failures_in_a_row)),
-        (cut > 0)
-            .then(|| format!("the memory index is cut, with {} not loading (`memdream check`)", count(cut, "line"))),
-    ];
-    Ok(Some(news.into_iter().flatten().collect::<Vec<_>>().join("; ")).filter(|news| !news.is_empty()))
+fn session_start(app: &App) -> Result<()> {
+    // A conversation must start whatever is wrong here; `memdream check` will say what.
+    let news = auto::news(&app.context, &working_folder()).unwrap_or_default();
+    if news.is_empty() { Ok(()) } else { app.console.print(&format!("memdream: {}", news.join("; "))) }
 }

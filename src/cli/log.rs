@@ -3,7 +3,8 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::app::{App, FolderArg};
+use super::app::App;
+use super::args::FolderArg;
 use crate::store::Folder;
 use crate::store::history::{Action, History, Record, SNAPSHOTS_KEPT};
 use crate::text::count;
@@ -20,8 +21,8 @@ pub fn files(record: &Record) -> String {
 
 pub fn run(app: &App, args: &FolderArg) -> Result<()> {
     let root = Folder::read(&app.folder(args)?)?.root;
-    app.warn_if_interrupted(&root);
-    let state = app.state.of(&root);
+    app.context.warn_if_interrupted(&root);
+    let state = app.context.state.of(&root);
     let records = History::of(&state).records()?;
     let line = |record: &Record| {
         let action = match (record.action, record.undoes) {

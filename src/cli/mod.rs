@@ -1,31 +1,30 @@
-//! The command line. Each command has a file; `app`, `config`, `console`, `models` and `publish` serve them all.
+//! The command line. Each command has a file; the others hold the arguments and the text that several share.
 
 mod app;
 mod apply;
+mod args;
 mod auto;
 mod changes;
 mod check;
-mod config;
 mod console;
 mod eval;
 mod hook;
 mod log;
 mod models;
-mod planning;
-mod publish;
 mod review;
 mod rewrite;
+mod summary;
 mod undo;
 mod verify;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::builder::RangedU64ValueParser;
-use clap::{Args, ColorChoice, CommandFactory, Parser, Subcommand, ValueEnum};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::interrupt;
-use app::App;
+use app::{App, Found};
+use args::{FolderArg, Format, Global};
 
 /// Consolidates a Claude Code memory folder, and cannot silently lose anything.
 #[derive(Parser)]
@@ -46,36 +45,6 @@ struct Cli {
     command: Command,
     #[command(flatten)]
     global: Global,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Options for every command")]
-struct Global {
-    /// How to print the result
-    #[arg(long, global = true, value_enum, default_value = "text")]
-    format: Format,
-    /// Print no progress, notices or summary
-    #[arg(long, short, global = true)]
-    quiet: bool,
-    /// When to use colour; NO_COLOR turns `auto` off
-    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
-    color: ColorChoice,
-    /// Simulate a load limit of N index lines [default: 200]
-    #[arg(long, global = true, value_name = "N", value_parser = between(1, 1_000_000))]
-    limit_lines: Option<usize>,
-    /// Simulate a load limit of N UTF-16 units [default: 25000]
-    #[arg(long, global = true, value_name = "N", value_parser = between(1, 100_000_000))]
-    limit_size: Option<usize>,
-}
-
-fn between(least: u64, most: u64) -> RangedU64ValueParser<usize> {
-    RangedU64ValueParser::new().range(least..=most)
 }
 
 #[derive(Subcommand)]
@@ -101,10 +70,10 @@ enum Command {
     Apply(apply::Args),
     /// Take back the last apply
     #[command(after_help = "Example:\n  memdream undo ./memory")]
-    Undo(app::FolderArg),
+    Undo(FolderArg),
     /// List what was applied and undone
     #[command(after_help = "Example:\n  memdream log ./memory")]
-    Log(app::FolderArg),
+    Log(FolderArg),
     /// Rewrite unattended, but only when there is reason to
     #[command(after_help = "Example:\n  memdream auto ./memory --provider claude-code --apply")]
     Auto(auto::Args),
@@ -120,9 +89,6 @@ enum Command {
     )]
     Completions { shell: clap_complete::Shell },
 }
-
-/// Whether `check` or `verify` found something.
-type Found = bool;
 
 fn run(app: &App, command: Command) -> Result<Found> {
     match command {

@@ -1,22 +1,17 @@
 //! Which model to use. Flags beat the environment, which beats the config file.
 
-use std::cell::Cell;
 use std::path::PathBuf;
-use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use clap::ValueEnum;
 
 use super::app::{App, variable};
-use super::between;
-use super::config::Config;
-use crate::model::cache::Cache;
-use crate::model::cost::{Budget, Usage};
+use super::args::between;
 use crate::model::provider::{Key, Kind, Settings};
-use crate::model::{Event, Model};
 use crate::platform;
-use crate::text::grouped;
+use crate::workflow::choice::{Choice, Estimate};
+use crate::workflow::config::Config;
 
 const MAX_COST: f64 = 5.0;
 
@@ -65,37 +60,12 @@ fn key(variables: &[&'static str]) -> Option<Key> {
 
 const ANTHROPIC_KEYS: [&str; 2] = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
 
-/// A model, decided but not yet connected to.
-#[derive(Clone)]
-pub struct Choice {
-    pub settings: Settings,
-    pub max_cost: f64,
-    pub must_hold_cap: bool,
-    pub use_cache: bool,
-    /// Nobody named a provider, and there is no key.
-    pub fell_to_offline: bool,
-}
-
 impl ModelArgs {
     /// With `may_offer`, a user at a terminal who has `claude` and no key is asked once whether to use it.
     pub fn choose(&self, app: &App, config: &Config, may_offer: bool) -> Result<Choice> {
-        let unknown = |name: &str| {
-            anyhow!("MEMDREAM_PROVIDER is `{name}`\nSet it to anthropic, claude-code, openai, ollama or offline.")
-        };
-        let from_environment = || {
-            variable("MEMDREAM_PROVIDER")
-                .map(|name| Kind::from_str(&name, true).map_err(|_| unknown(&name)))
-                .transpose()
-        };
-        let mut named = if self.provider.is_some() { self.provider } else { from_environment()?.or(config.provider) };
-        named = named.or(key(&ANTHROPIC_KEYS).map(|_| Kind::Anthropic));
+        let mut named = self.named_provider(config)?;
         if named.is_none() && may_offer && app.console.can_ask() && claude_program().is_some() {
-            let question =
-                "No API key is set, but Claude Code is installed. Send your notes to it, on your subscription? [y/N]";
-            let kind = if app.console.ask(question, "yn", 'n')? == 'y' { Kind::ClaudeCode } else { Kind::Offline };
-            Config::save_provider(&app.config_file, kind)?;
-            app.console.status(&format!("Saved provider = \"{}\" in {}.", kind.name(), app.config_file.display()));
-            named = Some(kind);
+            named = Some(offer_claude_code(app)?);
         }
         let kind = named.unwrap_or(Kind::Offline);
         let (keys, address): (&[&str], &str) = match kind {
@@ -136,80 +106,39 @@ impl ModelArgs {
             fell_to_offline: named.is_none(),
         })
     }
-}
 
-impl Choice {
-    /// With no provider and no key, an estimate is for the run that a key would give.
-    pub fn for_estimate(mut self, is_estimate: bool) -> Self {
-        if is_estimate && self.fell_to_offline {
-            self.settings.kind = Kind::Anthropic;
+    /// A key for Anthropic names it too.
+    fn named_provider(&self, config: &Config) -> Result<Option<Kind>> {
+        if self.provider.is_some() {
+            return Ok(self.provider);
         }
-        self
-    }
-
-    pub fn is_offline(&self) -> bool {
-        self.settings.kind == Kind::Offline
-    }
-
-    /// A second model of the same run passes the first one's `budget`.
-    pub async fn connect(&self, app: &App, is_large: bool, budget: Option<Rc<Budget>>) -> Result<Model> {
-        let console = app.console.clone();
-        let (bytes, steps) = (Cell::new(0), Cell::new(String::new()));
-        let show = move |event: Event| {
-            match event {
-                Event::Notice(text) => return console.notice(&text),
-                Event::Text(more) => bytes.update(|bytes| bytes + more),
-                Event::Progress { done, of } => {
-                    steps.set(if of > 1 { format!("{done} of {of} done, ") } else { String::new() })
-                }
-            }
-            let done = steps.take();
-            console.progress(format!("Asking the model: {done}{} bytes received", grouped(bytes.get())));
-            steps.set(done);
+        let Some(name) = variable("MEMDREAM_PROVIDER") else {
+            return Ok(config.provider.or(key(&ANTHROPIC_KEYS).map(|_| Kind::Anthropic)));
         };
-        let cache = Cache { dir: app.cache_dir.clone(), enabled: self.use_cache };
-        Model::connect(
-            self.settings.clone(),
-            is_large,
-            budget.unwrap_or_else(|| Rc::new(Budget::new(self.max_cost, self.must_hold_cap))),
-            cache,
-            Rc::new(show),
-        )
-        .await
+        Kind::from_str(&name, true).map(Some).map_err(|_| {
+            anyhow!("MEMDREAM_PROVIDER is `{name}`\nSet it to anthropic, claude-code, openai, ollama or offline.")
+        })
     }
 }
 
-pub fn estimate_line(name: &str, estimate: &Usage) -> String {
-    format!("Estimate for {name}: {estimate}")
+/// Either answer is saved, so that the question is asked once.
+fn offer_claude_code(app: &App) -> Result<Kind> {
+    let question =
+        "No API key is set, but Claude Code is installed. Send your notes to it, on your subscription? [y/N]";
+    let kind = if app.console.ask(question, "yn", 'n')? == 'y' { Kind::ClaudeCode } else { Kind::Offline };
+    Config::save_provider(&app.context.config_file, kind)?;
+    app.console.status(&format!("Saved provider = \"{}\" in {}.", kind.name(), app.context.config_file.display()));
+    Ok(kind)
 }
 
 /// What `--estimate` prints.
-pub fn print_estimate(app: &App, name: &str, estimate: &Usage, max_cost: f64) -> Result<()> {
-    let over = estimate.cost.is_some_and(|cost| cost > max_cost);
-    let json = serde_json::json!({"planner": name, "estimate": estimate, "max_cost": max_cost, "over_cap": over});
+pub fn print_estimate(app: &App, estimate: &Estimate, max_cost: f64) -> Result<()> {
+    let over = estimate.usage.cost.is_some_and(|cost| cost > max_cost);
+    let json = serde_json::json!({"planner": estimate.model, "estimate": estimate.usage, "max_cost": max_cost, "over_cap": over});
     let warning = if over {
         format!("\nThat is over the cap of {}; raise it with --max-cost.", crate::model::cost::dollars(max_cost))
     } else {
         String::new()
     };
-    app.console.result(json, || estimate_line(name, estimate) + &warning)
-}
-
-/// Shows the estimate, refuses if it is over the cap, and does the work with a spinner.
-pub async fn spend<T>(
-    app: &App,
-    model: &Model,
-    estimate: &Usage,
-    smaller: &str,
-    work: impl Future<Output = Result<T>>,
-) -> Result<T> {
-    app.console.status(&estimate_line(&model.name(), estimate));
-    model.afford(estimate, smaller)?;
-    app.console.progress("Asking the model".into());
-    let result = work.await;
-    app.console.end_progress();
-    if result.is_err() && model.usage().calls > 0 {
-        app.console.status(&format!("Spent: {}", model.usage()));
-    }
-    result
+    app.console.result(json, || format!("{estimate}{warning}"))
 }

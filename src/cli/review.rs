@@ -2,17 +2,14 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 
 use super::app::App;
-use super::planning::Job;
-use super::{changes, publish};
-use crate::report::{Origin, Report};
-use crate::rewrite::rejection::Rejection;
-use crate::rewrite::{Answer, Decision, Options, Status};
-use crate::store::copy::Destination;
-use crate::store::receipt::Receipt;
-use crate::store::{self, Folder};
+use super::{changes, summary};
+use crate::report::Report;
+use crate::rewrite::{Answer, Decision, Status};
+use crate::store::saved_result::SavedResult;
+use crate::workflow::review::{Choices, Review};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -39,69 +36,24 @@ fn answer(text: &str) -> Result<(usize, Answer), &'static str> {
 }
 
 pub fn run(app: &App, args: &Args) -> Result<()> {
-    let (receipt, report_dir) = Receipt::open(&args.out, &app.state)?;
+    let (saved, report_dir) = SavedResult::open(&args.out, &app.context.state)?;
     let is_scripted = !(args.accept.is_empty() && args.reject.is_empty() && args.answer.is_empty());
     ensure!(
         is_scripted || app.console.can_ask(),
         "there is no terminal to ask on\nPass --accept, --reject or --answer, with the ids in {}.",
         report_dir.join("report.md").display()
     );
-    let folder = Folder::read_for_rewrite(&receipt.source)?;
-    app.warn_if_interrupted(&folder.root);
-    let destination = Destination::new(&folder.root, &args.out, Some(&report_dir), args.force, &app.state)?;
-    let recipe = receipt.recipe;
-    recipe.ensure_current(&folder.memory, |_| true)?;
-
-    let origin: Origin = store::load(&report_dir.join("report.json"))?.unwrap_or_default();
-    let plan = recipe.basis.rebase(&folder.memory, recipe.plan);
-    // Whatever is accepted here has been seen.
-    let mut job = Job::new(app, folder, Options { allow_large_loss: true, ..recipe.options })?;
-    let current = job.guard(&plan, origin.clone())?.report;
-    if is_scripted {
-        decide(args, &current, &mut job.options)?;
-    } else {
-        ask(app, &current, &mut job.options)?;
-    }
-    let guarded = job.guard(&plan, origin)?;
-    let (report, _) = job.write(guarded, &destination)?;
-    let decided = |decision: Decision| -> Vec<Rejection> {
-        let verdicts = report.operations.iter().filter(|verdict| verdict.decision == Some(decision));
-        verdicts.map(|verdict| Rejection::new(&job.folder.memory, &verdict.op, &verdict.notes)).collect()
+    let review = Review::open(&app.context, saved, &args.out, &report_dir, args.force)?;
+    let choices = match is_scripted {
+        true => Choices::checked(&review.report, &args.accept, &args.reject, &args.answer)?,
+        false => ask(app, &review.report)?,
     };
-    app.state.of(&job.folder.root).remember(&decided(Decision::Rejected), &decided(Decision::Accepted))?;
-    app.console.summary(&report, || publish::written(&report, &destination))
+    let written = review.rebuild(choices)?;
+    app.console.summary(&written.report, || summary::written(&written))
 }
 
-fn decide(args: &Args, report: &Report, options: &mut Options) -> Result<()> {
-    let accepted = args.accept.iter().map(|id| (*id, Decision::Accepted));
-    for (id, decision) in accepted.chain(args.reject.iter().map(|id| (*id, Decision::Rejected))) {
-        let Some(verdict) = report.operations.iter().find(|verdict| verdict.id == id) else {
-            bail!("there is no operation {id}\nThe ids go from 1 to {}.", report.operations.len());
-        };
-        ensure!(
-            !(args.accept.contains(&id) && args.reject.contains(&id)),
-            "operation {id} is both accepted and rejected\nName it once."
-        );
-        if verdict.status == Status::Refused && decision == Decision::Accepted {
-            bail!(
-                "operation {id} cannot be accepted: {}\nCorrect it in plan.json, and pass that to `memdream rewrite --plan`.",
-                verdict.problem.as_deref().unwrap_or_default()
-            );
-        }
-        options.decisions.insert(id, decision);
-    }
-    for (id, answer) in &args.answer {
-        ensure!(
-            report.conflicts.iter().any(|conflict| conflict.id == *id),
-            "there is no conflict {id}\nThe report lists {}.",
-            report.conflicts.len()
-        );
-        options.answers.insert(*id, *answer);
-    }
-    Ok(())
-}
-
-fn ask(app: &App, report: &Report, options: &mut Options) -> Result<()> {
+fn ask(app: &App, report: &Report) -> Result<Choices> {
+    let mut choices = Choices::default();
     let open: Vec<_> = report
         .operations
         .iter()
@@ -116,9 +68,9 @@ fn ask(app: &App, report: &Report, options: &mut Options) -> Result<()> {
             verdict.id
         );
         match app.console.ask(&question, "arsq", 's')? {
-            'a' => drop(options.decisions.insert(verdict.id, Decision::Accepted)),
-            'r' => drop(options.decisions.insert(verdict.id, Decision::Rejected)),
-            'q' => return Ok(()),
+            'a' => drop(choices.decisions.insert(verdict.id, Decision::Accepted)),
+            'r' => drop(choices.decisions.insert(verdict.id, Decision::Rejected)),
+            'q' => return Ok(choices),
             _ => {}
         }
     }
@@ -134,10 +86,10 @@ fn ask(app: &App, report: &Report, options: &mut Options) -> Result<()> {
             '1' => Answer::First,
             '2' => Answer::Second,
             'b' => Answer::Both,
-            'q' => return Ok(()),
+            'q' => return Ok(choices),
             _ => continue,
         };
-        options.answers.insert(conflict.id, answer);
+        choices.answers.insert(conflict.id, answer);
     }
-    Ok(())
+    Ok(choices)
 }

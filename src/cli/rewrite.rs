@@ -5,19 +5,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 use serde_json::json;
 
-use super::app::{App, FolderArg};
-use super::changes;
-use super::models::{self, Choice, ModelArgs};
-use super::planning::{Job, PlanArgs};
-use super::publish::{self, Guarded};
-use crate::model::{self, cost::Usage};
+use super::app::App;
+use super::args::{FolderArg, PlanArgs};
+use super::models::{self, ModelArgs};
+use super::{changes, summary};
+use crate::model::Request;
 use crate::plan::Plan;
-use crate::report::Origin;
-use crate::rewrite::replay::Basis;
-use crate::store::copy::Destination;
-use crate::store::preview::Preview;
-use crate::store::{self, Folder, failed};
-use crate::text::some_of;
+use crate::report::Report;
+use crate::store::{self, failed};
+use crate::workflow::rewrite::{GivenPlan, Leeway, Place, Rewrite};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -56,64 +52,26 @@ pub struct Args {
     model: ModelArgs,
 }
 
-const OFFLINE: &str = "there is no model, so this run is offline: it merges exact duplicates, repairs links and fits the index, but cannot \
-    merge notes that overlap or fix stale ones. For that, pass --provider claude-code (your subscription) or set ANTHROPIC_API_KEY.";
-
 pub fn run(app: &App, args: &Args) -> Result<()> {
-    let (dir, config) = (app.folder(&args.folder)?, app.config()?);
-    let mut job = Job::with_args(app, Folder::read_for_rewrite(&dir)?, &args.planning, &config)?;
-    (job.options.safe_only, job.options.allow_large_loss) = (args.safe_only, args.allow_large_loss);
-    let root = job.folder.root.clone();
-    app.warn_if_interrupted(&root);
+    let (dir, config, brief) = (app.folder(&args.folder)?, app.context.config()?, args.planning.brief());
+    let leeway = Leeway { safe_only: args.safe_only, allow_large_loss: args.allow_large_loss };
+    let rewrite = Rewrite::open(&app.context, &dir, &brief, &config, leeway)?;
     if args.print_prompt {
-        job.read_transcripts(&args.planning, &config, None)?;
-        return print_prompt(&job);
+        return print_prompt(app, &rewrite.prompt()?);
     }
     let choice = args.model.choose(app, &config, args.plan.is_none() && !args.estimate)?;
     if args.estimate {
-        job.read_transcripts(&args.planning, &config, None)?;
-        return estimate(&mut job, &choice.for_estimate(true));
+        return models::print_estimate(app, &rewrite.estimate(&choice)?, choice.max_cost);
     }
-    let state = app.state.of(&root);
-    let mut destination = None;
-    if !args.dry_run {
-        let out = args.out.clone().map_or_else(|| app.default_out(&dir, &root), Ok)?;
-        destination = Some(Destination::new(&root, &out, args.report.as_deref(), args.force, &app.state)?);
+    let reader = args.plan.as_deref().map(|path| move || read_plan(path));
+    let given = reader.as_ref().map(|read| read as GivenPlan);
+    if args.dry_run {
+        let report = rewrite.preview(&choice, given)?;
+        return app.console.result(&report, || dry_run(&report, given.is_none()));
     }
-
-    let preview = Preview::path(&state, &identity(args, &job, &choice));
-    let (plan, origin) = if let Some(path) = &args.plan {
-        let plan = read_plan(path)?;
-        job.read_transcripts(&args.planning, &config, Some(&plan))?;
-        (plan, Origin { planner: "a given plan".into(), usage: Usage::default() })
-    } else if let Some(previewed) = (!args.dry_run && choice.use_cache).then(|| previewed(&mut job, &preview)).flatten()
-    {
-        previewed
-    } else {
-        choice.fell_to_offline.then(|| app.console.notice(OFFLINE));
-        match choice.is_offline() {
-            true if args.planning.transcripts.is_some() || args.planning.instructions.is_some() => {
-                app.console.notice("--transcripts and --instructions need a model, and are ignored")
-            }
-            _ => job.read_transcripts(&args.planning, &config, None)?,
-        }
-        job.plan(&choice, |_| Ok(()))?
-    };
-    let guarded = job.guard(&plan, origin)?;
-    let Some(destination) = destination else { return dry_run(&job, guarded, &preview, args.plan.is_none()) };
-    let (report, _) = job.write(guarded, &destination)?;
-    // A preview serves one run. If it cannot be removed, the next run checks it against the notes again.
-    let _ = std::fs::remove_file(&preview);
-    report.notices.iter().for_each(|notice| app.console.notice(notice));
-    app.console.summary(&report, || publish::written(&report, &destination))
-}
-
-/// The options that a plan depends on.
-fn identity(args: &Args, job: &Job, choice: &Choice) -> serde_json::Value {
-    let (model, options) = (&choice.settings, &job.options);
-    let transcripts = args.planning.transcripts.as_ref().map(|dir| [dir.as_ref().map(|dir| dir.to_string_lossy())]);
-    let planner = json!([args.plan.is_some(), model.kind, model.model, model.base_url, model.effort, model.context]);
-    json!([planner, args.planning.instructions, transcripts, options.pin, options.exclude, options.limit])
+    let place = Place { out: args.out.as_deref(), report: args.report.as_deref(), force: args.force };
+    let written = rewrite.write(&choice, given, &place)?;
+    app.console.summary(&written.report, || summary::written(&written))
 }
 
 fn read_plan(path: &Path) -> Result<Plan> {
@@ -126,78 +84,27 @@ fn read_plan(path: &Path) -> Result<Plan> {
     })
 }
 
-fn previewed(job: &mut Job, path: &Path) -> Option<(Plan, Origin)> {
-    let console = &job.app.console;
-    let preview: Preview = store::load(path)
-        .inspect_err(|_| console.notice(&format!("{} cannot be read; planning afresh", path.display())))
-        .ok()??;
-    let changed = preview.basis.changed(&job.folder.memory, &preview.plan.operations);
-    if !changed.is_empty() {
-        console.notice(&format!("{} changed since the dry run; planning afresh", some_of(&changed, 5)));
-        return None;
+fn dry_run(report: &Report, is_reused: bool) -> String {
+    let operations: String = report.operations.iter().map(changes::brief).collect();
+    let conflicts: String = report
+        .open_conflicts()
+        .map(|conflict| format!("Conflict {}: {} ({})\n", conflict.id, conflict.question, conflict.spans.join(", ")))
+        .collect();
+    let mut ending = "Dry run: no copy was written.".to_owned();
+    if let Some(path) = &report.saved_plan {
+        ending += &format!(" The plan is saved in {path}");
     }
-    console.status(&format!("Applying the plan of the dry run, at no cost: {}", path.display()));
-    job.options.passages = preview.passages;
-    Some((
-        preview.basis.rebase(&job.folder.memory, preview.plan),
-        Origin { planner: preview.planner, usage: Usage::default() },
-    ))
+    if is_reused && report.changed {
+        ending += "\nNext: the same command without --dry-run applies it at no further cost.";
+    }
+    let parts = [operations, conflicts, summary::summary(report), ending];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
-fn dry_run(job: &Job, guarded: Guarded, path: &Path, is_reused: bool) -> Result<()> {
-    let Guarded { plan, mut report, .. } = guarded;
-    let basis = Basis::of(&job.folder.memory, &plan);
-    match (Preview { plan, planner: report.origin.planner.clone(), basis, passages: job.options.passages.clone() })
-        .save(path)
-    {
-        Ok(()) => report.saved_plan = Some(path.display().to_string()),
-        Err(error) => report.notices.push(format!("the plan is not saved: {error}")),
+fn print_prompt(app: &App, request: &Request) -> Result<()> {
+    let (system, user): (&str, &str) = (&request.system, &request.user);
+    match app.console.json {
+        true => app.console.result(json!({"system": system, "user": user, "schema": request.schema}), String::new),
+        false => app.console.data(&format!("{system}\n{user}")),
     }
-    report.drop_runs();
-    report.notices.iter().for_each(|notice| job.app.console.notice(notice));
-    job.app.console.result(&report, || {
-        let operations: String = report.operations.iter().map(changes::brief).collect();
-        let conflicts: String = report
-            .open_conflicts()
-            .map(|conflict| {
-                format!("Conflict {}: {} ({})\n", conflict.id, conflict.question, conflict.spans.join(", "))
-            })
-            .collect();
-        let saved = report.saved_plan.as_ref().map_or(String::new(), |path| format!(" The plan is saved in {path}"));
-        let next = if is_reused && report.changed {
-            "\nNext: the same command without --dry-run applies it at no further cost."
-        } else {
-            ""
-        };
-        let parts =
-            [operations, conflicts, publish::summary(&report), format!("Dry run: no copy was written.{saved}{next}")];
-        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
-    })
-}
-
-fn print_prompt(job: &Job) -> Result<()> {
-    let requests = job.requests(None)?.requests;
-    let request = requests
-        .first()
-        .ok_or_else(|| anyhow!("{} has no note to send\nCheck the folder and --exclude.", job.folder.root.display()))?;
-    match job.app.console.json {
-        true => job
-            .app
-            .console
-            .result(json!({"system": request.system, "user": request.user, "schema": request.schema}), String::new),
-        false => job.app.console.data(&format!("{}\n{}", request.system, request.user)),
-    }
-}
-
-fn estimate(job: &mut Job, choice: &Choice) -> Result<()> {
-    if choice.fell_to_offline {
-        job.app
-            .console
-            .notice("with no key a run is offline and free; this is the estimate for a run with ANTHROPIC_API_KEY set");
-    } else if choice.is_offline() {
-        return models::print_estimate(job.app, "offline", &Usage::default(), choice.max_cost);
-    }
-    let (model, requests) = model::run(job.connect(choice))?;
-    job.notices.iter().for_each(|notice| job.app.console.notice(notice));
-    models::print_estimate(job.app, &model.name(), &model.estimate(&requests), choice.max_cost)
 }

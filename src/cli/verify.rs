@@ -5,15 +5,13 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
-use super::Found;
-use super::app::App;
+use super::app::{App, Found};
 use super::console::Style;
 use super::models::{self, ModelArgs};
-use crate::model::{self, judge};
-use crate::secrets::Secrets;
-use crate::store::Folder;
-use crate::text::{clip, count, some_of};
-use crate::verify::{Class, Comparison, Finding, FoundBy, Kind, Totals, verify};
+use crate::text::clip;
+use crate::verify::{Class, Finding, FoundBy, Kind, Totals};
+use crate::workflow::choice::Priced;
+use crate::workflow::verify::Verification;
 
 #[derive(clap::Args)]
 #[command(mut_group("ModelArgs", |group| group.requires("judge")))]
@@ -39,55 +37,20 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: &Args) -> Result<Found> {
-    let (before, after) = (Folder::read(&args.before)?, Folder::read(&args.after)?);
-    for folder in [&before, &after] {
-        app.warn_if_interrupted(&folder.root);
-        folder.notices().iter().for_each(|notice| app.console.notice(notice));
-    }
-    let (before, after) = (&before.memory, &after.memory);
-    let Comparison { mut findings, homes } = verify(before, after, app.limit);
-    let secrets = if args.judge || !findings.is_empty() {
-        Secrets::of(before.files().chain(after.files()))
-    } else {
-        Secrets::default()
-    };
+    let mut verification = Verification::of(&app.context, &args.before, &args.after)?;
     let mut judged = None;
     if args.judge {
-        let config = app.config()?;
-        let (choice, protection) = (
-            args.model.choose(app, &config, false)?.for_estimate(args.estimate),
-            app.unsent(&config, &args.exclude, &args.after)?,
-        );
-        let cases = judge::cases(before, after, &homes, &secrets, |path| protection.excludes(path));
-        let model = model::run(choice.connect(app, false, None))?;
-        let estimate = model.estimate(cases.iter().map(|case| &case.request));
-        if args.estimate {
-            return models::print_estimate(app, &model.name(), &estimate, choice.max_cost).map(|()| false);
+        let config = app.context.config()?;
+        let choice = args.model.choose(app, &config, false)?.for_estimate(args.estimate);
+        match verification.judge(&choice, &config, &args.exclude, args.estimate)? {
+            Priced::Estimated(estimate) => {
+                return models::print_estimate(app, &estimate, choice.max_cost).map(|()| false);
+            }
+            Priced::Done(done) => judged = Some(done),
         }
-        let judgement = model::run(models::spend(
-            app,
-            &model,
-            &estimate,
-            "choose a cheaper --model",
-            judge::judge(&model, &cases),
-        ))?;
-        app.console.status(&format!(
-            "Judged {}: {}. Discarded for a wrong quote: {}.",
-            count(cases.len(), "changed note"),
-            model.usage(),
-            judgement.discarded
-        ));
-        if !judgement.unread.is_empty() {
-            app.console.notice(&format!("the model gave no usable reply for {}", some_of(&judgement.unread, 5)));
-        }
-        let totals = Totals::of(&judgement.findings);
-        judged = Some(
-            json!({"model": model.name(), "notes": cases.len(), "totals": totals, "discarded": judgement.discarded, "unread": judgement.unread, "usage": model.usage()}),
-        );
-        findings.extend(judgement.findings);
-        findings.sort_by_key(|finding| finding.class);
     }
-    let (findings, totals) = (secrets.mask_all(&findings)?, Totals::of(&findings));
+    let findings = verification.findings()?;
+    let totals = Totals::of(&findings);
     app.console.result(json!({"totals": totals, "findings": findings, "judge": judged}), || {
         text(&findings, totals, args.verbose)
     })?;

@@ -4,16 +4,17 @@
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::{Condition, Shelf};
-use crate::memory::INDEX;
-use crate::memory::link::{self, Kind, Link};
+use super::condition::Condition;
 use crate::model::cost::Tokens;
 use crate::model::schema::{object, one_of, text};
-use crate::model::{Model, Request, prompt};
-use crate::text::tokens;
+use crate::model::{Model, Request};
+use crate::outbound::{Outbound, Sendable};
+use crate::text::{clip, tokens};
 
 const MOST_CALLS: usize = 8;
 const REPLY_TOKENS: usize = 150;
+/// For the lines around a tool's result.
+const FRAME_TOKENS: usize = 60;
 
 #[derive(Deserialize)]
 struct Turn {
@@ -32,78 +33,67 @@ pub struct Search {
     pub listed: bool,
 }
 
-/// Index text as it may be sent.
-fn sendable(shelf: &Shelf, index: &str) -> String {
-    let is_open = |line: &&str| {
-        link::scan(line)
-            .iter()
-            .all(|link| !shelf.memory.resolve(INDEX, link).path().is_some_and(|path| shelf.protection.excludes(path)))
-    };
-    shelf.secrets.mask(&index.lines().filter(is_open).collect::<Vec<_>>().join("\n"))
-}
-
 /// The instructions, and the index as Claude Code would load it.
-pub fn system(condition: &Condition) -> String {
-    let Some(shelf) = condition.shelf else { return include_str!("../model/prompts/agent_without_memory.md").into() };
-    let loaded = shelf.memory.index.as_ref().map(|index| condition.limit.load(&index.decoded()));
-    let warning = if loaded.as_ref().is_some_and(|loaded| !loaded.cut.is_empty()) {
-        "\n\nWARNING: MEMORY.md is too long. Only part of it was loaded."
-    } else {
-        ""
+pub fn system(condition: &Condition) -> Sendable {
+    let Some(folder) = condition.folder else {
+        return Sendable::fixed(include_str!("../model/prompts/agent_without_memory.md"));
     };
-    let index = sendable(shelf, &loaded.map(|loaded| loaded.text).unwrap_or_default());
-    include_str!("../model/prompts/agent.md").replace("{calls}", &MOST_CALLS.to_string()) + &index + warning
-}
-
-fn read(shelf: &Shelf, path: &str) -> String {
-    let by_name = || {
-        shelf
-            .memory
-            .file(shelf.memory.resolve(INDEX, &Link::new(Kind::Value, path.trim_matches(['[', ']']), 0..0)).path()?)
-    };
-    match shelf.memory.find(path).or_else(by_name).filter(|note| !shelf.protection.excludes(&note.path)) {
-        Some(note) if shelf.memory.notes.contains_key(&note.path) => shelf.secrets.mask(&note.text),
-        Some(index) => sendable(shelf, &index.text),
-        None => "There is no such note in the folder.".into(),
+    let mut system =
+        Sendable::fill(include_str!("../model/prompts/agent.md"), &[("calls", &Sendable::number(MOST_CALLS))]);
+    system.push(&folder.loaded_index(condition.limit));
+    if condition.index_is_cut() {
+        system.push(&Sendable::fixed("\n\nWARNING: MEMORY.md is too long. Only part of it was loaded."));
     }
+    system
 }
 
 pub async fn answer(
     model: &Model,
-    system: &str,
-    shelf: Option<&Shelf<'_>>,
-    question: &str,
+    system: &Sendable,
+    folder: Option<Outbound<'_>>,
+    question: &Sendable,
     run: usize,
 ) -> Result<Search> {
     let mut search = Search::default();
-    let mut user = format!("Question: {question}\n");
+    let mut user = Sendable::fill("Question: {question}\n", &[("question", question)]);
     loop {
-        let tools = shelf.filter(|_| search.tool_calls < MOST_CALLS);
+        let tools = folder.filter(|_| search.tool_calls < MOST_CALLS);
         let actions = one_of(if tools.is_some() { &["read", "list", "answer"] } else { &["answer"] });
         let schema = object([("action", actions), ("path", text()), ("answer", text())]);
         let request =
-            Request { run, shares_system: true, ..Request::new(system.to_owned(), user.clone(), schema, REPLY_TOKENS) };
+            Request { run, shares_system: true, ..Request::new(system.clone(), user.clone(), schema, REPLY_TOKENS) };
         let Some(reply) = model.ask_or_skip::<Turn>(&request).await? else { return Ok(search) };
         search.turns.push(reply.tokens);
         let Turn { action, path, answer } = reply.value;
-        let (call, mut result) = match (action.to_lowercase().as_str(), tools) {
-            ("read", Some(shelf)) => (format!("read {}", crate::text::clip(&path, 200)), read(shelf, &path)),
-            ("list", Some(shelf)) => {
-                ("list".into(), shelf.notes().map(|note| note.path.as_str()).collect::<Vec<_>>().join("\n"))
+        let (call, result) = match (action.to_lowercase().as_str(), tools) {
+            ("read", Some(folder)) => (
+                Sendable::fill("read {path}", &[("path", &Sendable::said_by_model(&clip(&path, 200)))]),
+                folder.file(&path).unwrap_or_else(|| Sendable::fixed("There is no such note in the folder.")),
+            ),
+            ("list", Some(folder)) => {
+                search.listed = true;
+                (Sendable::fixed("list"), folder.listing())
             }
             _ => return Ok(Search { answer: Some(answer).filter(|answer| !answer.trim().is_empty()), ..search }),
         };
         search.tool_calls += 1;
-        search.listed |= call == "list";
-        let room = model.window.prompt_room(4 * REPLY_TOKENS).saturating_sub(request.tokens() + 60);
-        if tokens(&result) > room {
-            result.truncate(result.floor_char_boundary(room * 2));
-            result += "\n(cut: the context is full)";
-        }
-        let mark = prompt::boundary(&[&result]);
-        user += &format!(
-            "\n{mark} result of your call: {call}\n{result}\n{mark} end; tool calls left: {}\n",
-            MOST_CALLS - search.tool_calls
-        );
+        let room = model.window.prompt_room(4 * REPLY_TOKENS).saturating_sub(request.tokens() + FRAME_TOKENS);
+        user.push(&framed(&call, &within(room, result), MOST_CALLS - search.tool_calls));
     }
+}
+
+fn within(room: usize, result: Sendable) -> Sendable {
+    if tokens(&result) <= room {
+        return result;
+    }
+    // Two bytes a token is cautious in any script.
+    Sendable::fill("{start}\n(cut: the context is full)", &[("start", &result.start(room * 2))])
+}
+
+fn framed(call: &Sendable, result: &Sendable, calls_left: usize) -> Sendable {
+    let (mark, left) = (Sendable::boundary(&[result]), Sendable::number(calls_left));
+    Sendable::fill(
+        "\n{mark} result of your call: {call}\n{result}\n{mark} end; tool calls left: {left}\n",
+        &[("mark", &mark), ("call", call), ("result", result), ("left", &left)],
+    )
 }

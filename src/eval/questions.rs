@@ -5,11 +5,14 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::Shelf;
 use crate::memory::Note;
 use crate::model::schema::{object, text};
 use crate::model::{Model, Request};
+use crate::outbound::{Outbound, Sendable};
 use crate::text::{digest, matches, squash};
+
+/// The start of a long note is enough to draw one question from.
+const MOST_BYTES_SHOWN: usize = 12_000;
 
 /// The file that people may edit and reuse.
 #[derive(Serialize, Deserialize)]
@@ -33,15 +36,14 @@ pub struct Question {
 pub struct Subject {
     set: &'static str,
     path: String,
-    /// Masked.
-    body: String,
+    body: Sendable,
 }
 
 /// A note is in one set only. In a small folder, each set gets half.
-pub fn subjects(shelf: &Shelf, each: usize, seed: u64) -> Vec<Subject> {
-    let mut notes: Vec<&Note> = shelf.notes().filter(|note| !note.body().trim().is_empty()).collect();
+pub fn subjects(folder: &Outbound, each: usize, seed: u64) -> Vec<Subject> {
+    let mut notes: Vec<&Note> = folder.notes().filter(|note| !note.body().trim().is_empty()).collect();
     let open: BTreeSet<&str> = notes.iter().map(|note| note.path.as_str()).collect();
-    let items = shelf.memory.index_items();
+    let items = folder.memory().index_items();
     let mut seen = BTreeSet::new();
     let listed: Vec<&str> =
         items.iter().filter_map(|item| item.note()).filter(|note| open.contains(note) && seen.insert(*note)).collect();
@@ -49,20 +51,18 @@ pub fn subjects(shelf: &Shelf, each: usize, seed: u64) -> Vec<Subject> {
     notes.retain(|note| !bottom.contains(&note.path.as_str()));
     notes.sort_by_cached_key(|note| digest(format!("{seed} {}", note.path)));
     let random = notes.into_iter().take(each).map(|note| ("random", note));
-    let bottom = bottom.into_iter().map(|path| ("bottom", shelf.memory.notes[path].as_ref()));
-    random
-        .chain(bottom)
-        .map(|(set, note)| Subject { set, path: note.path.clone(), body: shelf.secrets.mask(note.body()) })
-        .collect()
+    let bottom = bottom.into_iter().map(|path| ("bottom", folder.memory().notes[path].as_ref()));
+    let subject = |(set, note): (&'static str, &Note)| {
+        Some(Subject { set, path: note.path.clone(), body: folder.drawn_from(&note.path, note.body())? })
+    };
+    random.chain(bottom).filter_map(subject).collect()
 }
 
 pub fn request(model: &Model, subject: &Subject) -> Request {
     let schema = object([("question", text()), ("answer", text()), ("evidence", text())]);
-    let shown = &subject.body[..subject.body.floor_char_boundary(model.window.context.min(12_000))];
-    Request {
-        shares_system: true,
-        ..Request::new(include_str!("../model/prompts/question.md").into(), shown.to_owned(), schema, 200)
-    }
+    let shown = subject.body.start(model.window.context.min(MOST_BYTES_SHOWN));
+    let system = Sendable::fixed(include_str!("../model/prompts/question.md"));
+    Request { shares_system: true, ..Request::new(system, shown, schema, 200) }
 }
 
 /// One question for each subject, unless its evidence is not in the note word for word.

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+use super::condition::{Condition, Grade, Trial};
 use super::questions::Question;
-use super::{Condition, Grade, Trial};
 use crate::text::matches;
 
 #[derive(Serialize)]
@@ -69,12 +69,11 @@ pub fn rows(conditions: &[Condition], questions: &[Question], trials: &[Trial], 
                 [Grade::Correct, Grade::Partial, Grade::Wrong].map(|grade| with(Some(grade)));
             Score { correct, partial, wrong, ungraded: with(None), interval: wilson(correct, own.len() / runs) }
         };
-        let index = condition.shelf.and_then(|shelf| shelf.memory.index.as_ref());
         Row {
             condition: condition.name,
             set: set.to_owned(),
             questions: own.len() / runs,
-            index_is_cut: index.is_some_and(|index| !condition.limit.load(&index.decoded()).cut.is_empty()),
+            index_is_cut: condition.index_is_cut(),
             runs: (1..=runs).map(score).collect(),
             mean_input_tokens: mean(|trial| trial.input_tokens),
             mean_tool_calls: mean(|trial| trial.tool_calls),

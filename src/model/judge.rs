@@ -3,10 +3,10 @@
 use anyhow::Result;
 use serde::Deserialize;
 
+use super::Model;
+use super::request::Request;
 use super::schema::{list, object, one_of, text};
-use super::{Model, Request, prompt};
-use crate::memory::{Memory, Note};
-use crate::secrets::Secrets;
+use crate::outbound::{Outbound, Revision, Sendable};
 use crate::text::{matches, tokens};
 use crate::verify::{Class, Finding, FoundBy, Homes, Kind};
 
@@ -23,10 +23,8 @@ struct Item {
     now: String,
 }
 
-/// One changed note and what it became, masked.
 pub struct Case {
-    original: Note,
-    rewritten: String,
+    revision: Revision,
     pub request: Request,
 }
 
@@ -39,43 +37,21 @@ pub struct Judgement {
     pub unread: Vec<String>,
 }
 
-pub fn cases(
-    before: &Memory,
-    after: &Memory,
-    homes: &Homes,
-    secrets: &Secrets,
-    is_excluded: impl Fn(&str) -> bool,
-) -> Vec<Case> {
+pub fn cases(before: &Outbound, after: &Outbound, homes: &Homes) -> Vec<Case> {
+    let revisions = homes.iter().filter_map(|(path, homes)| before.revision(path, after, homes));
+    revisions.map(|revision| Case { request: request(&revision), revision }).collect()
+}
+
+fn request(revision: &Revision) -> Request {
+    let Revision { original, original_body, rewritten } = revision;
     let status = one_of(&["kept", "missing", "changed"]);
     let schema = object([("items", list(object([("quote", text()), ("status", status), ("now", text())])))]);
-    let case = |(path, homes): (&String, &Vec<String>)| {
-        let old = before.find(path).filter(|old| before.notes.contains_key(&old.path) && !is_excluded(path))?;
-        let homes: Vec<_> = homes
-            .iter()
-            .filter(|home| !is_excluded(home))
-            .filter_map(|home| after.notes.get(&after.find(home)?.path))
-            .take(3)
-            .collect();
-        let words = |memory: &Memory, note: &Note| crate::text::squash(&memory.prose(&note.path, note.body()));
-        if homes.is_empty() || homes.iter().any(|home| words(after, home).contains(&words(before, old))) {
-            return None;
-        }
-        let original = old.with_text(secrets.mask(&old.text));
-        let rewritten: String = homes.iter().map(|home| secrets.mask(home.body()) + "\n").collect();
-        let mark = prompt::boundary(&[&original.text, &rewritten]);
-        let user = format!(
-            "The boundary mark is {mark}\n{mark} ORIGINAL\n{}\n{mark} REWRITTEN\n{rewritten}{mark} end\n",
-            original.body()
-        );
-        let request = Request::new(
-            include_str!("prompts/judge.md").into(),
-            user,
-            schema.clone(),
-            200 + tokens(original.body()) / 2,
-        );
-        Some(Case { original, rewritten, request })
-    };
-    homes.iter().filter_map(case).collect()
+    let mark = Sendable::boundary(&[&original.text, rewritten]);
+    let user = Sendable::fill(
+        "The boundary mark is {mark}\n{mark} ORIGINAL\n{original}\n{mark} REWRITTEN\n{rewritten}{mark} end\n",
+        &[("mark", &mark), ("original", original_body), ("rewritten", rewritten)],
+    );
+    Request::new(Sendable::fixed(include_str!("prompts/judge.md")), user, schema, 200 + tokens(original_body) / 2)
 }
 
 pub async fn judge(model: &Model, cases: &[Case]) -> Result<Judgement> {
@@ -83,7 +59,7 @@ pub async fn judge(model: &Model, cases: &[Case]) -> Result<Judgement> {
     let mut judgement = Judgement::default();
     for (case, reading) in cases.iter().zip(readings) {
         let Some(reading) = reading else {
-            judgement.unread.push(case.original.path.clone());
+            judgement.unread.push(case.revision.original.path.clone());
             continue;
         };
         for item in reading.value.items.iter().filter(|item| !item.status.eq_ignore_ascii_case("kept")) {
@@ -102,8 +78,8 @@ pub async fn judge(model: &Model, cases: &[Case]) -> Result<Judgement> {
 }
 
 fn checked(case: &Case, item: &Item) -> Option<Finding> {
-    let at = matches(&case.original.text, &item.quote).into_iter().next()?;
-    let is_there = |quote: &str| !matches(&case.rewritten, quote).is_empty();
+    let at = matches(&case.revision.original.text, &item.quote).into_iter().next()?;
+    let is_there = |quote: &str| !matches(&case.revision.rewritten, quote).is_empty();
     let (kind, message) = match item.status.to_lowercase().as_str() {
         "missing" if !is_there(&item.quote) => (Kind::Lost, "a model reads this as missing"),
         "changed" if is_there(&item.now) && item.now != item.quote => (Kind::Changed, "a model reads this as changed"),
@@ -112,8 +88,8 @@ fn checked(case: &Case, item: &Item) -> Option<Finding> {
     let mut finding = Finding::new(
         kind,
         Class::Content,
-        &case.original.path,
-        case.original.line_at(at.start),
+        &case.revision.original.path,
+        case.revision.original.line_at(at.start),
         &item.quote,
         message.into(),
     );

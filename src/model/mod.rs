@@ -12,8 +12,8 @@ pub mod judge;
 mod ollama;
 mod openai;
 pub mod planner;
-pub mod prompt;
 pub mod provider;
+mod request;
 pub mod schema;
 mod spending;
 
@@ -24,40 +24,17 @@ use std::time::Duration;
 use anyhow::Result;
 use futures_util::{StreamExt, stream};
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::interrupt;
-use crate::text::{clip, digest, tokens};
+use crate::text::digest;
 pub use anthropic::DEFAULT_MODEL;
 use cache::{Cache, Cached};
 pub use claude_code::INSIDE;
 pub use connect::connect;
 use cost::{Budget, Tokens, Usage};
 use provider::{Kind, Provider, Settings, Window};
-
-#[derive(Clone)]
-pub struct Request {
-    pub system: String,
-    pub user: String,
-    pub schema: Value,
-    /// How many tokens the reply will probably have.
-    pub expected: usize,
-    /// Many requests have the same system prompt, so it is worth the provider's prompt cache.
-    pub shares_system: bool,
-    /// Tells apart, in the cache, runs that ask the same thing on purpose.
-    pub run: usize,
-}
-
-impl Request {
-    pub fn new(system: String, user: String, schema: Value, expected: usize) -> Self {
-        Self { system, user, schema, expected, shares_system: false, run: 0 }
-    }
-
-    /// Some servers put the schema in the prompt, so it counts.
-    pub fn tokens(&self) -> usize {
-        tokens(&self.system) + tokens(&self.user) + self.schema.to_string().len() / 5
-    }
-}
+pub use request::Request;
 
 pub struct Answer<T> {
     pub value: T,
@@ -197,12 +174,7 @@ impl Model {
         if let Err(problem) = &parsed {
             (self.on_event)(Event::Notice(format!("the reply is unusable, so the model gets one more try: {problem}")));
             self.cache.keep_raw(&key, &reply.text);
-            let quoted = Value::from(clip(&reply.text, 200));
-            let user = format!(
-                "{}\nYour last reply could not be used: {problem}. It began {quoted}. Reply again, with only the JSON object.\n",
-                request.user
-            );
-            reply = self.call(&Request { user, ..request.clone() }, &key).await?;
+            reply = self.call(&request.repaired(&reply.text, problem), &key).await?;
             parsed = parse(&reply.text);
         }
         let unusable = |problem| {

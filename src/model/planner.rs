@@ -2,8 +2,10 @@
 
 use anyhow::{Result, bail};
 
-use super::prompt::{Material, Part};
-use super::{Model, Request, Window, schema};
+use super::provider::Window;
+use super::request::Request;
+use super::{Model, schema};
+use crate::outbound::{Material, Part, Sendable};
 use crate::plan::Plan;
 use crate::text::related::Related;
 use crate::text::{count, grouped, some_of, tokens};
@@ -12,7 +14,12 @@ use crate::text::{count, grouped, some_of, tokens};
 const ENTRY_TOKENS: usize = 40;
 /// A local model with no more context than this gets a short prompt, and only merges whole notes.
 const SMALL_CONTEXT: usize = 8192;
+/// The model is asked for an index of this share of the limit, which leaves room for new notes.
+const INDEX_GOAL_PERCENT: usize = 70;
+/// With less room than this for notes, hardly one would fit.
+const LEAST_ROOM: usize = 300;
 
+#[derive(Default)]
 pub struct Requests {
     pub requests: Vec<Request>,
     pub notices: Vec<String>,
@@ -20,61 +27,109 @@ pub struct Requests {
 
 /// With no `model`, the whole folder goes in one request.
 pub fn requests(material: &Material, model: Option<&Model>) -> Result<Requests> {
-    let window = model.map(|model| model.window);
-    let is_small = model.is_some_and(|model| model.provider.is_local() && model.window.context <= SMALL_CONTEXT);
     let mark = material.boundary();
-    let mut parts = material.parts(&mark);
-    let notes = parts.iter().filter(|part| part.note.is_some()).count();
-    let request = |parts: &[&Part], extra: &str| {
-        let own: Vec<&str> = parts.iter().filter_map(|part| Some(part.note?.path.as_str())).collect();
-        let folder: String = parts.iter().map(|part| part.text.as_str()).collect();
-        let user =
-            format!("The boundary mark is {mark}\n\n{folder}{extra}{mark} end of the data. Reply with the plan.\n");
-        // The reply's size on the measured folders, and an allowance for thinking.
-        let expected = 300 + own.len().min(material.limit.lines) * ENTRY_TOKENS + tokens(&folder) / 6;
-        let system = material.system(is_small, own.len() as f64 / notes.max(1) as f64);
-        Request::new(system, user, if is_small { schema::small_plan(&own) } else { schema::plan() }, expected)
-    };
-    let whole = request(&parts.iter().collect::<Vec<_>>(), &material.index_text(&mark));
-    let reply_room = |window: Window| window.output.min(window.context / 4);
-    let Some(window) = window.filter(|window| {
-        let reply = whole.expected.min(reply_room(*window));
-        Window::with_margin(whole.tokens()) + reply > window.context
-            || notes * ENTRY_TOKENS > window.reply_room(whole.tokens()) * 2 / 3
-    }) else {
-        return Ok(Requests { requests: (notes > 0).then_some(whole).into_iter().collect(), notices: Vec::new() });
-    };
-
-    let room = window.prompt_room(reply_room(window)).saturating_sub(request(&[], "").tokens());
-    if room < 300 {
-        bail!(
-            "a context of {} tokens has no room for notes beside the instructions\nGive the model at least 4,096, and say so with --context.",
-            grouped(window.context)
-        );
+    let parts = material.parts(&mark);
+    let parts: Vec<&Part> = parts.iter().collect();
+    let is_small = model.is_some_and(|model| model.provider.is_local() && model.window.context <= SMALL_CONTEXT);
+    let prompter = Prompter { material, is_small, notes: paths(&parts).len(), mark };
+    let whole = prompter.request(&parts, &material.index_text(&prompter.mark));
+    match model.map(|model| model.window) {
+        Some(window) if !prompter.fits(&whole, window) => prompter.in_groups(&parts, window),
+        _ if prompter.notes == 0 => Ok(Requests::default()),
+        _ => Ok(Requests { requests: vec![whole], notices: Vec::new() }),
     }
-    // A note counts for at least its share of the reply, so that a group of tiny notes does not outgrow that.
-    let least = room * ENTRY_TOKENS * 2 / reply_room(window).max(1);
-    let too_large: Vec<&str> = parts
-        .iter()
-        .filter(|part| tokens(&part.text) > room)
-        .filter_map(|part| Some(part.note?.path.as_str()))
-        .collect();
-    parts.retain(|part| tokens(&part.text) <= room);
-    let sizes: Vec<usize> = parts.iter().map(|part| tokens(&part.text).max(least)).collect();
-    let groups = Related::new(&parts.iter().map(|part| &part.text).collect::<Vec<_>>()).groups(|at| sizes[at], room);
-    let groups = groups.into_iter().map(|group| group.into_iter().map(|at| &parts[at]).collect::<Vec<_>>());
-    let requests: Vec<Request> =
-        groups.filter(|group| group.iter().any(|part| part.note.is_some())).map(|group| request(&group, "")).collect();
-    let mut notices = vec![format!(
-        "the folder does not fit one call with a context of {} tokens, so it is planned in {} of related notes; overlap between groups is not seen",
-        grouped(window.context),
-        count(requests.len(), "group")
-    )];
-    notices.extend(
-        (!too_large.is_empty())
-            .then(|| format!("too large for the model's context, and left as they are: {}", some_of(&too_large, 5))),
-    );
-    Ok(Requests { requests, notices })
+}
+
+fn paths<'a>(parts: &[&Part<'a>]) -> Vec<&'a str> {
+    parts.iter().filter_map(|part| part.path).collect()
+}
+
+/// What is set aside for the reply, so that most of a small context is left for notes.
+fn reply_room(window: Window) -> usize {
+    window.output.min(window.context / 4)
+}
+
+struct Prompter<'a> {
+    material: &'a Material<'a>,
+    mark: Sendable,
+    is_small: bool,
+    /// How many are sent in all.
+    notes: usize,
+}
+
+impl Prompter<'_> {
+    fn request(&self, parts: &[&Part], index_text: &Sendable) -> Request {
+        let paths = paths(parts);
+        let folder: Sendable = parts.iter().map(|part| &part.text).collect();
+        let user = Sendable::fill(
+            "The boundary mark is {mark}\n\n{folder}{index}{mark} end of the data. Reply with the plan.\n",
+            &[("mark", &self.mark), ("folder", &folder), ("index", index_text)],
+        );
+        // The reply's size on the measured folders, and an allowance for thinking.
+        let expected = 300 + paths.len().min(self.material.limit.lines) * ENTRY_TOKENS + tokens(&folder) / 6;
+        let schema = if self.is_small { schema::small_plan(&paths) } else { schema::plan() };
+        Request::new(self.system(paths.len()), user, schema, expected)
+    }
+
+    /// The instructions for a call that plans this many `notes`, and so has their share of the index.
+    fn system(&self, notes: usize) -> Sendable {
+        let (share, goal) = (notes as f64 / self.notes.max(1) as f64, self.material.limit.percent(INDEX_GOAL_PERCENT));
+        let scaled = |whole: usize, least: usize| Sendable::number(((whole as f64 * share) as usize).max(least));
+        let template =
+            if self.is_small { include_str!("prompts/rewrite_small.md") } else { include_str!("prompts/rewrite.md") };
+        let mut system =
+            Sendable::fill(template, &[("lines", &scaled(goal.lines, 5)), ("units", &scaled(goal.units, 600))]);
+        if !self.material.passages.is_empty() && !self.is_small {
+            system.push(&Sendable::fixed(include_str!("prompts/transcripts.md")));
+        }
+        let wishes = self.material.wishes();
+        if !wishes.is_empty() {
+            system.push(&Sendable::fill("\n## The user's own wishes\n\n{wishes}\n", &[("wishes", &wishes)]));
+        }
+        system
+    }
+
+    fn fits(&self, whole: &Request, window: Window) -> bool {
+        let reply = whole.expected.min(reply_room(window));
+        let prompt_fits = Window::with_margin(whole.tokens()) + reply <= window.context;
+        // A third of the reply is left for the operations.
+        let index_fits = self.notes * ENTRY_TOKENS <= window.reply_room(whole.tokens()) * 2 / 3;
+        prompt_fits && index_fits
+    }
+
+    fn in_groups(&self, parts: &[&Part], window: Window) -> Result<Requests> {
+        let no_index = Sendable::default();
+        let room = window.prompt_room(reply_room(window)).saturating_sub(self.request(&[], &no_index).tokens());
+        if room < LEAST_ROOM {
+            bail!(
+                "a context of {} tokens has no room for notes beside the instructions\nGive the model at least 4,096, and say so with --context.",
+                grouped(window.context)
+            );
+        }
+        let (fitting, too_large): (Vec<&Part>, Vec<&Part>) = parts.iter().partition(|part| tokens(&part.text) <= room);
+        // A note counts for at least its share of the reply, so that a group of tiny notes does not outgrow that.
+        let least = room * ENTRY_TOKENS * 2 / reply_room(window).max(1);
+        let texts: Vec<&str> = fitting.iter().map(|part| &*part.text).collect();
+        let sizes: Vec<usize> = texts.iter().map(|text| tokens(text).max(least)).collect();
+        let mut requests = Vec::new();
+        for group in Related::new(&texts).groups(|at| sizes[at], room) {
+            let group: Vec<&Part> = group.into_iter().map(|at| fitting[at]).collect();
+            if !paths(&group).is_empty() {
+                requests.push(self.request(&group, &no_index));
+            }
+        }
+        let mut notices = vec![format!(
+            "the folder does not fit one call with a context of {} tokens, so it is planned in {} of related notes; overlap between groups is not seen",
+            grouped(window.context),
+            count(requests.len(), "group")
+        )];
+        let too_large = paths(&too_large);
+        if !too_large.is_empty() {
+            notices
+                .push(format!("too large for the model's context, and left as they are: {}", some_of(&too_large, 5)));
+        }
+        Ok(Requests { requests, notices })
+    }
 }
 
 pub async fn plan(model: &Model, requests: &[Request]) -> Result<Plan> {

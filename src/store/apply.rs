@@ -9,10 +9,11 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 
+use super::file::failed;
+use super::folder::Folder;
 use super::history::{Action, Blobs, History, Record};
-use super::receipt::Receipt;
+use super::saved_result::SavedResult;
 use super::transaction::{Step, Version, is_at};
-use super::{Folder, failed};
 use crate::memory::{INDEX, Note};
 use crate::platform;
 use crate::text::{digest, some_of};
@@ -62,11 +63,11 @@ pub fn prepare_apply(
     live: &Folder,
     copy: &Folder,
     edited: &[String],
-    receipt: &Receipt,
+    saved: &SavedResult,
     now: Timestamp,
 ) -> Result<Prepared> {
     let mut prepared = Prepared::new(Action::Apply, now);
-    let wanted = receipt.recipe.combine(&live.memory, &copy.memory, edited)?;
+    let wanted = saved.recipe.combine(&live.memory, &copy.memory, edited)?;
     let mut changes: BTreeMap<&str, Option<Vec<u8>>> = live
         .memory
         .files()
@@ -90,7 +91,7 @@ pub fn prepare_apply(
         if in_live == in_copy.map(|entry| copy.digest(entry)).transpose()? {
             continue;
         }
-        if in_live.as_ref() != receipt.recipe.files.get(path)
+        if in_live.as_ref() != saved.recipe.files.get(path)
             || in_copy.is_some_and(|entry| !entry.metadata.is_file() || entry.path.to_str().is_none())
         {
             bail!(
@@ -136,7 +137,7 @@ pub fn prepare_apply(
         .steps
         .sort_by_key(|step| (step.after.is_none(), step.path.eq_ignore_ascii_case(INDEX), step.before.is_some()));
     prepared.record.folders = folders.into_iter().collect();
-    prepared.record.operations = receipt.operations.clone();
+    prepared.record.operations = saved.operations.clone();
     Ok(prepared)
 }
 

@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use rayon::prelude::*;
 
-use super::folder::Entry;
-use super::receipt::{self, Receipt};
+use super::file::{beside, failed, load, resolve};
+use super::folder::{Entry, Folder};
+use super::saved_result::{self, SavedResult};
 use super::state::State;
-use super::{Folder, beside, failed, resolve};
 use crate::rewrite::Outcome;
 use crate::text::some_of;
 use crate::{interrupt, platform};
@@ -69,7 +69,7 @@ impl Destination {
         let has_report_names = ["report.md", "report.html", "report.json", "changes.diff", "plan.json"]
             .iter()
             .any(|name| self.report.join(name).exists());
-        if has_report_names && !self.report.join(receipt::FILE).exists() {
+        if has_report_names && !self.report.join(saved_result::FILE).exists() {
             bail!(
                 "{} holds files with the names of a report's, but is not one\nChoose another place with --report, or pass --force.",
                 self.report.display()
@@ -78,16 +78,16 @@ impl Destination {
         if fs::read_dir(&self.out).map_or(true, |mut entries| entries.next().is_none()) {
             return Ok(());
         }
-        let in_report = super::load::<Receipt>(&self.report.join(receipt::FILE))?;
-        let Some(receipt) = Receipt::find(&self.out, state)?.map(|(receipt, _)| receipt).or(in_report) else {
+        let in_report = load::<SavedResult>(&self.report.join(saved_result::FILE))?;
+        let Some(saved) = SavedResult::find(&self.out, state)?.map(|(saved, _)| saved).or(in_report) else {
             bail!(
                 "{} exists and is not an earlier result\nChoose another place with --out, or pass --force to replace it.",
                 self.out.display()
             );
         };
         let copy = Folder::read(&self.out)?;
-        let mut edited = receipt.edited(&copy)?;
-        if !edited.is_empty() && receipt.installed == Some(copy.digests()?) {
+        let mut edited = saved.edited(&copy)?;
+        if !edited.is_empty() && saved.installed == Some(copy.digests()?) {
             edited.clear();
         }
         edited.extend(self.out.join(".git").exists().then(|| ".git".to_owned()));

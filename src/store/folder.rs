@@ -10,7 +10,7 @@ use anyhow::{Result, bail};
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use super::failed;
+use super::file::failed;
 use crate::memory::{Carried, INDEX, Memory, Note, path};
 use crate::text::digest;
 
@@ -70,7 +70,14 @@ impl Folder {
                 *name == INDEX || (name.eq_ignore_ascii_case(INDEX) && folder.memory.index.is_none())
             });
         if let Some((name, why)) = index {
-            let what = why.notice().and_then(|notice| notice.split(", so").next()).unwrap_or("is a folder");
+            let what = match why {
+                Carried::Folder | Carried::NotANote => "is a folder",
+                Carried::Symlink => "is a symlink",
+                Carried::TooLarge => "is over 8 MiB",
+                Carried::NotText => "is not UTF-8 or UTF-16 text",
+                Carried::OddName => "has a name that is not plain UTF-8",
+                Carried::Special => "is a pipe, socket or device",
+            };
             bail!(
                 "{} {what}, so the index cannot be rewritten\nMake it a plain UTF-8 file of at most 8 MiB.",
                 dir.join(name).display()

@@ -11,9 +11,9 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::file::{failed, load, save};
 use super::state::{FolderState, Lock};
 use super::transaction::{self, Step, Transaction};
-use super::{failed, load, save};
 use crate::rewrite::rejection::Rejection;
 use crate::{interrupt, platform};
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::file::write_private;
 use super::state::FolderState;
 use crate::plan::Plan;
 use crate::rewrite::Quote;
@@ -27,6 +28,6 @@ impl Preview {
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {
-        super::write_private(path, serde_json::to_string_pretty(self)?.as_bytes())
+        write_private(path, serde_json::to_string_pretty(self)?.as_bytes())
     }
 }

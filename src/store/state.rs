@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{beside, failed, load, save};
+use super::file::{beside, failed, load, save};
 use crate::memory::Memory;
 use crate::platform;
 use crate::rewrite::rejection::Rejection;

@@ -13,7 +13,7 @@ use std::time::SystemTime;
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::failed;
+use super::file::failed;
 use super::folder::STAGED;
 use crate::platform;
 use crate::text::digest;

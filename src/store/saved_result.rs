@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::file::{beside, load, resolve};
+use super::folder::Folder;
 use super::state::State;
-use super::{Folder, beside, load, resolve};
 use crate::memory::Memory;
 use crate::plan::Plan;
 use crate::rewrite::rejection::Rejection;
@@ -17,7 +18,7 @@ use crate::rewrite::{Options, Outcome, Status};
 pub const FILE: &str = "result.json";
 
 #[derive(Serialize, Deserialize)]
-pub struct Receipt {
+pub struct SavedResult {
     pub source: PathBuf,
     pub recipe: Recipe,
     /// What `undo` counts as rejected.
@@ -27,12 +28,13 @@ pub struct Receipt {
     /// How many operations are withheld and have never been rejected.
     pub undecided: usize,
     /// Whether money or the user's time went into it, so that `auto` must not replace it.
-    pub is_precious: bool,
+    #[serde(rename = "is_precious")]
+    pub took_effort: bool,
     /// The digests of the copy when `apply` installed it. Hand edits that are installed no longer need keeping.
     pub installed: Option<BTreeMap<String, String>>,
 }
 
-impl Receipt {
+impl SavedResult {
     /// `plan` has its secrets masked.
     pub fn new(source: &Folder, plan: Plan, options: Options, outcome: &Outcome, is_offline: bool) -> Result<Self> {
         let before = &source.memory;
@@ -52,7 +54,7 @@ impl Receipt {
             undecided: withheld
                 .filter(|verdict| verdict.decision.is_none() && !options.rejected_before.contains(&verdict.id))
                 .count(),
-            is_precious: !is_offline || !options.decisions.is_empty(),
+            took_effort: !is_offline || !options.decisions.is_empty(),
             installed: None,
             recipe: Recipe {
                 source_digest: before.fingerprint(),
@@ -71,12 +73,12 @@ impl Receipt {
         })
     }
 
-    /// The receipt of the copy at `out`, and the report folder that holds it.
+    /// The record of the copy at `out`, and the report folder that holds it.
     pub fn find(out: &Path, state: &State) -> Result<Option<(Self, PathBuf)>> {
         let out = resolve(out)?;
         for report in state.report_of(&out)?.into_iter().chain([beside(&out, ".report")]) {
-            if let Some(receipt) = load(&report.join(FILE))? {
-                return Ok(Some((receipt, report)));
+            if let Some(saved) = load(&report.join(FILE))? {
+                return Ok(Some((saved, report)));
             }
         }
         Ok(None)
@@ -89,8 +91,14 @@ impl Receipt {
         })
     }
 
+    /// The result at `out`, unless it has been applied, rejected, outdated or removed.
+    pub fn waiting(out: &Path, live: &Folder, state: &State) -> Option<Self> {
+        let (saved, _) = Self::find(out, state).ok()??;
+        (out.is_dir() && saved.source == live.root && saved.is_open(&live.memory)).then_some(saved)
+    }
+
     /// Whether there is something to apply or to decide, and the `live` folder still allows that.
-    pub fn is_open(&self, live: &Memory) -> bool {
+    fn is_open(&self, live: &Memory) -> bool {
         let has_work = !self.operations.is_empty() || self.undecided > 0;
         self.installed.is_none() && has_work && self.recipe.ensure_current(live, |_| true).is_ok()
     }

@@ -6,7 +6,6 @@ use std::path::Path;
 use anyhow::{Result, anyhow, ensure};
 use serde::Deserialize;
 
-use crate::auto::Thresholds;
 use crate::model::cost::Price;
 use crate::model::provider::Kind;
 use crate::store;
@@ -29,6 +28,23 @@ pub struct Config {
     pub exclude: Vec<String>,
     pub prices: BTreeMap<String, Price>,
     pub auto: Thresholds,
+}
+
+/// When `auto` runs, and what it may spend.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Thresholds {
+    pub changed_notes: usize,
+    pub index_percent: usize,
+    pub hours_between_paid_runs: f64,
+    /// Dollars for each folder in a calendar month (UTC).
+    pub monthly_cap: f64,
+}
+
+impl Default for Thresholds {
+    fn default() -> Self {
+        Self { changed_notes: 5, index_percent: 90, hours_between_paid_runs: 24.0, monthly_cap: 20.0 }
+    }
 }
 
 impl Config {

@@ -1,0 +1,96 @@
+//! A result in a few lines.
+
+use std::path::Path;
+
+use super::console::Style;
+use crate::memory::Stats;
+use crate::report::Report;
+use crate::rewrite::{Effect, Status, Verdict};
+use crate::store::quoted;
+use crate::text::count;
+use crate::workflow::job::Written;
+
+/// A path as short as it can be said from here.
+pub fn near(path: &Path) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    quoted(
+        path.strip_prefix(here)
+            .ok()
+            .filter(|rest| !rest.as_os_str().is_empty() && !rest.to_string_lossy().starts_with('-'))
+            .unwrap_or(path),
+    )
+}
+
+pub fn summary(report: &Report) -> String {
+    let (before, after, limit) = (&report.before, &report.after, report.limit);
+    let index = |stats: &Stats| {
+        format!(
+            "{}, {} ({}% full)",
+            count(stats.index.lines, "line"),
+            count(stats.index.units, "unit"),
+            limit.fullness(stats.index)
+        )
+    };
+    let changes =
+        report.operations.iter().filter(|verdict| verdict.status.is_applied()).flat_map(|verdict| &verdict.changes);
+    let decided = changes.filter(|change| change.effect == Effect::Overruled).count();
+    let open = report.open_conflicts().count();
+    let mut rows = Vec::new();
+    if report.changed {
+        rows.push(("Notes", format!("{} → {}", before.notes, after.notes)));
+        rows.push(("Index", format!("{} → {}", index(before), index(after))));
+        rows.push(("Unreachable", format!("{} → {}", before.unreachable, after.unreachable)));
+    }
+    if !report.operations.is_empty() {
+        rows.push(("Operations", report.tally()));
+    }
+    if decided + open > 0 {
+        rows.push(("To read", format!("{} decided for you, {}", count(decided, "rule"), count(open, "open conflict"))));
+    }
+    if report.changed {
+        rows.push(("Verify", report.verify_line()));
+    }
+    if report.changed || report.origin.usage.calls > 0 {
+        rows.push(("Cost", report.origin.usage.to_string()));
+    }
+    let mut text = match report.changed {
+        false if report.operations.is_empty() => {
+            "Nothing to do: the folder is healthy, and stays byte for byte as it is.\n".to_owned()
+        }
+        false => "Nothing was changed: no operation was applied.\n".to_owned(),
+        true => String::new(),
+    };
+    text.extend(rows.iter().map(|(name, value)| format!("{} {value}\n", Style::Dim.of(format!("{name:<12}")))));
+    text
+}
+
+/// The summary of a result that was written, with the next step.
+pub fn written(Written { report, destination }: &Written) -> String {
+    const REFUSALS_SHOWN: usize = 5;
+    let refusal = |verdict: &Verdict| {
+        format!(
+            "{} {}. {} {}: {}\n",
+            Style::Red.of("refused"),
+            verdict.id,
+            verdict.op,
+            verdict.summary(),
+            verdict.problem.as_deref().unwrap_or_default()
+        )
+    };
+    let refusals: String = report.with_status(Status::Refused).take(REFUSALS_SHOWN).map(refusal).collect();
+    let out = near(&destination.out);
+    let is_open = report
+        .operations
+        .iter()
+        .any(|verdict| verdict.decision.is_none() && matches!(verdict.status, Status::Review | Status::Withheld));
+    let next = match (is_open, report.changed) {
+        (true, _) => format!("\nNext: `memdream review {out}`, then `memdream apply {out}`."),
+        (false, true) => format!("\nNext: `memdream apply {out}` installs it."),
+        (false, false) => String::new(),
+    };
+    format!(
+        "{}{refusals}\nWrote {out}. The report is {}.{next}",
+        summary(report),
+        near(&destination.report.join("report.html"))
+    )
+}

@@ -1,0 +1,119 @@
+//! `apply`: install a copy into the live folder.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+use jiff::Timestamp;
+
+use super::config::Config;
+use super::context::Context;
+use super::globs;
+use crate::memory::protection::Protection;
+use crate::store::apply::prepare_apply;
+use crate::store::history::{Action, History, Record};
+use crate::store::saved_result::{self, SavedResult};
+use crate::store::state::{FolderState, Lock};
+use crate::store::{self, Folder};
+use crate::text::{count, some_of};
+
+pub struct Applied {
+    pub folder: PathBuf,
+    /// `None` if the live folder already is what the copy would make it.
+    pub change: Option<Record>,
+}
+
+/// Who is there when a copy is installed.
+#[derive(Clone, Copy)]
+pub enum Attendance<'a> {
+    Unattended,
+    /// Is shown the `review` operations that nobody has accepted, once the change is sure to fit. An error stops it.
+    User(&'a dyn Fn(&[String]) -> Result<()>),
+}
+
+pub fn run(context: &Context, out: &Path, now: Timestamp, attendance: Attendance) -> Result<Applied> {
+    let (saved, _) = SavedResult::open(out, &context.state)?;
+    let state = context.state.of(&saved.source);
+    let lock = state.lock()?;
+    recover(context, &state, &lock)?;
+    Ok(Applied { change: install(context, &lock, out, now, attendance)?, folder: saved.source })
+}
+
+/// Rolls back what a crash left, and says so.
+pub(super) fn recover(context: &Context, state: &FolderState, lock: &Lock) -> Result<Option<Record>> {
+    let history = History::of(state);
+    let record = history.recover(lock)?;
+    match &record {
+        Some(record) if record.action == Action::Interrupted => context.observer.warn(&format!(
+            "files were edited after an interrupted apply or undo, so it was not rolled back whole; every note that it removed is back, and the old files are in {}",
+            history.snapshot(record.id).display()
+        )),
+        Some(_) => context.observer.warn("an interrupted apply or undo was rolled back"),
+        None => {}
+    }
+    Ok(record)
+}
+
+/// `None` if the live folder already is what the copy would make it.
+pub(super) fn install(
+    context: &Context,
+    lock: &Lock,
+    out: &Path,
+    now: Timestamp,
+    attendance: Attendance,
+) -> Result<Option<Record>> {
+    let (mut saved, report_dir) = SavedResult::open(out, &context.state)?;
+    let (live, copy, config) = (Folder::read_for_rewrite(&saved.source)?, Folder::read(out)?, context.config()?);
+    let edited = saved.edited(&copy)?;
+    ensure!(
+        copy.memory.files().next().is_some() || edited.is_empty(),
+        "{} has no notes left in it\nRun `memdream rewrite --force` to write it again.",
+        out.display()
+    );
+    let prepared = prepare_apply(&live, &copy, &edited, &saved, now)?;
+    refuse_newly_protected(&prepared.record, &live, &edited, &config)?;
+    let mut change = None;
+    if !prepared.record.steps.is_empty() {
+        let state = context.state.of(&live.root);
+        mention_rejected(context, &state, &live, &saved)?;
+        confirm(context, attendance, &saved, &edited)?;
+        let record = Record { unattended: matches!(attendance, Attendance::Unattended), ..prepared.record };
+        change = Some(History::of(&state).commit(lock, record, &prepared.blobs)?);
+    }
+    saved.installed = copy.digests().ok();
+    // The change is made. Without this mark, the copy is only kept for longer than it need be.
+    let _ = store::save(&report_dir.join(saved_result::FILE), &saved);
+    Ok(change)
+}
+
+/// The config file may have gained a pin since the rewrite. The user's own edits are not bound by it.
+fn refuse_newly_protected(record: &Record, live: &Folder, edited: &[String], config: &Config) -> Result<()> {
+    let [pin, exclude] = [&config.pin, &config.exclude].map(|given| globs::resolve(given, &[&live.root]));
+    let protection = Protection::new(&pin, &exclude)?;
+    let paths = record.steps.iter().map(|step| &step.path);
+    for path in paths.filter(|path| live.memory.notes.contains_key(*path) && !edited.contains(path)) {
+        if let Some(why) = protection.of_path(path) {
+            bail!(
+                "{path} is now {why} in the config file, and the result changes it\nNothing was changed. Run `memdream rewrite` again."
+            );
+        }
+    }
+    Ok(())
+}
+
+fn mention_rejected(context: &Context, state: &FolderState, live: &Folder, saved: &SavedResult) -> Result<()> {
+    let rejections = state.rejections(&live.memory)?;
+    let undone = saved.operations.iter().filter(|operation| rejections.contains(operation)).count();
+    if undone > 0 {
+        context.observer.notice(&format!("the copy has {} that you undid or rejected", count(undone, "operation")));
+    }
+    Ok(())
+}
+
+fn confirm(context: &Context, attendance: Attendance, saved: &SavedResult, edited: &[String]) -> Result<()> {
+    let Attendance::User(accept) = attendance else { return Ok(()) };
+    if !edited.is_empty() {
+        let edited = some_of(edited, 8);
+        context.observer.notice(&format!("the copy was edited by hand, and those edits go in too: {edited}"));
+    }
+    if saved.unreviewed.is_empty() { Ok(()) } else { accept(&saved.unreviewed) }
+}

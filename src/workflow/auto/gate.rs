@@ -1,0 +1,101 @@
+//! Whether an unattended run has reason to do anything, and whether it may spend money. It does no I/O.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+
+use super::ledger::Ledger;
+use crate::memory::Memory;
+use crate::memory::limit::Limit;
+use crate::model::cost::dollars;
+use crate::store::history::Record;
+use crate::text::count;
+use crate::workflow::config::Thresholds;
+
+/// A rewrite leaves the index at most this full, so up to here another one has nothing to fit.
+const FITTED_PERCENT: usize = 90;
+
+pub enum Gate {
+    Skip(String),
+    /// Skip, since a result awaits review. The reason names it.
+    Wait(String),
+    /// A full run, with its reason.
+    Run(String),
+    /// Only fit the index, offline, since a paid run is not allowed now.
+    FitIndex(String),
+}
+
+pub struct Situation<'a> {
+    pub ledger: &'a Ledger,
+    pub thresholds: &'a Thresholds,
+    pub memory: &'a Memory,
+    pub limit: Limit,
+    pub history: &'a [Record],
+    pub now: Timestamp,
+    pub has_model: bool,
+    pub applies: bool,
+    /// A result that awaits review, and that a new one must not replace.
+    pub waiting: Option<&'a Path>,
+}
+
+impl Situation<'_> {
+    pub fn gate(&self) -> Gate {
+        let fullness = self.fullness();
+        let is_full = self.is_index_due(fullness);
+        let reason = match self.reason_to_run(fullness, is_full) {
+            Ok(reason) => reason,
+            Err(why_not) => return Gate::Skip(why_not),
+        };
+        match self.obstacle() {
+            None => Gate::Run(reason),
+            // Without --apply, a new result would take the place of the one that waits.
+            Some(obstacle) if is_full && (self.applies || self.waiting.is_none()) => Gate::FitIndex(obstacle),
+            Some(obstacle) if self.waiting.is_some() => Gate::Wait(obstacle),
+            Some(obstacle) => Gate::Skip(obstacle),
+        }
+    }
+
+    fn fullness(&self) -> usize {
+        self.memory.index.as_ref().map_or(0, |index| self.limit.fullness(self.limit.load(&index.decoded()).size))
+    }
+
+    /// A full index that the last run has already seen is due again only if this run would install the remedy.
+    fn is_index_due(&self, fullness: usize) -> bool {
+        fullness > self.thresholds.index_percent
+            && (!self.ledger.has_seen(self.memory) || (self.applies && fullness > FITTED_PERCENT))
+    }
+
+    /// The reason, or why there is none.
+    fn reason_to_run(&self, fullness: usize, is_full: bool) -> Result<String, String> {
+        if self.memory.files().next().is_none() {
+            return Err("the folder has no notes".into());
+        }
+        let enough = self.thresholds.changed_notes;
+        match self.ledger.changed_notes(self.memory, self.history) {
+            None => Ok("this is the first run".into()),
+            Some(changed) if changed >= enough.max(1) => Ok(format!("{} changed", count(changed, "note"))),
+            Some(0) if is_full && fullness <= FITTED_PERCENT => Err("no note changed since the last run".into()),
+            Some(_) if is_full => Ok(format!("the index is {fullness}% full")),
+            Some(changed) => Err(format!(
+                "{} changed since the last run (it takes {enough}), and the index is {fullness}% full",
+                count(changed, "note")
+            )),
+        }
+    }
+
+    /// What forbids a full run now.
+    fn obstacle(&self) -> Option<String> {
+        let Thresholds { hours_between_paid_runs: pause, monthly_cap, .. } = *self.thresholds;
+        if let Some(waiting) = self.waiting {
+            Some(format!("a result awaits review: memdream review {}", waiting.display()))
+        } else if !self.has_model {
+            None
+        } else if let Some(hours) = self.ledger.hours_since_paid(self.now).filter(|hours| *hours < pause) {
+            Some(format!("the last paid run was {hours:.1} hours ago, and there is at most one in {pause} hours"))
+        } else if self.ledger.paid_this_month(self.now) >= monthly_cap {
+            Some(format!("the monthly cap of {} is used up", dollars(monthly_cap)))
+        } else {
+            None
+        }
+    }
+}

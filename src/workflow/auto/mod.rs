@@ -1,0 +1,9 @@
+//! Unattended runs: whether there is reason for one, what it may spend, and what becomes of its result.
+
+mod gate;
+mod ledger;
+mod news;
+mod run;
+
+pub use news::news;
+pub use run::{Auto, Installed, Ran};

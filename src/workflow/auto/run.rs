@@ -1,0 +1,176 @@
+//! One unattended run: lock, gate, rewrite, and perhaps install.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use jiff::Timestamp;
+
+use super::gate::{Gate, Situation};
+use super::ledger::Ledger;
+use crate::model::OverCap;
+use crate::model::provider::Kind;
+use crate::store::copy::Destination;
+use crate::store::history::{History, Record};
+use crate::store::saved_result::SavedResult;
+use crate::store::state::{FolderState, Lock};
+use crate::store::{self, Folder, quoted};
+use crate::workflow::apply::{self, Attendance};
+use crate::workflow::choice::Choice;
+use crate::workflow::config::Config;
+use crate::workflow::context::Context;
+use crate::workflow::job::Written;
+use crate::workflow::planning::{Brief, Planning};
+use crate::workflow::replay;
+
+pub struct Auto<'a> {
+    pub context: &'a Context,
+    pub brief: &'a Brief,
+    /// Whether to install the safe part.
+    pub applies: bool,
+    /// Called within the run, so that a bad setting counts as a failed run and reaches the user as news.
+    pub choose: &'a dyn Fn(&Config) -> Result<Choice>,
+    /// A model call takes minutes, so one reading of the time would not serve both the gate and the install.
+    pub clock: fn() -> Timestamp,
+}
+
+pub enum Ran {
+    Skipped(String),
+    Rewritten { reason: String, written: Box<Written>, installed: Option<Installed> },
+}
+
+/// What `--apply` did with a result.
+pub struct Installed {
+    pub folder: PathBuf,
+    pub change: Option<Record>,
+    /// The copy that holds what was not safe.
+    pub rest: Option<PathBuf>,
+}
+
+impl Auto<'_> {
+    /// Works on the folder that was `named`, or on the current project's.
+    pub fn run(&self, named: Option<&Path>) -> Result<Ran> {
+        let skip = |why: &str| Ok(Ran::Skipped(why.to_owned()));
+        let located = self.context.locate(named)?;
+        if named.is_none() && !located.dir.is_dir() {
+            return skip("this project has no memory yet");
+        }
+        ensure!(
+            !located.named_by_repository,
+            "{}, and a repository can name any folder, so nothing runs there unattended\nIf it is right, name it: memdream auto {}",
+            located.why,
+            quoted(&located.dir)
+        );
+        let dir = self.context.folder(named)?;
+        let state = self.context.state.of(&store::resolve(&dir)?);
+        let Some(lock) = state.try_lock()? else { return skip("another memdream is working on this folder") };
+        if self.applies && dir.is_dir() {
+            apply::recover(self.context, &state, &lock)?;
+        } else if History::of(&state).is_pending() {
+            return skip("an interrupted apply must first be rolled back by `memdream apply` or `memdream undo`");
+        }
+        let mut locked = Locked { auto: self, ledger: Ledger::load(&state)?, now: (self.clock)(), state, lock };
+        locked.run(&dir).or_else(|error| {
+            locked.ledger.failures_in_a_row += 1;
+            locked.ledger.save(&locked.state)?;
+            match error.downcast_ref::<OverCap>() {
+                Some(over) => skip(over.to_string().lines().next().unwrap_or_default()),
+                None => Err(error),
+            }
+        })
+    }
+}
+
+/// A run that holds its folder's lock.
+struct Locked<'a> {
+    auto: &'a Auto<'a>,
+    state: FolderState,
+    lock: Lock,
+    ledger: Ledger,
+    now: Timestamp,
+}
+
+impl Locked<'_> {
+    fn run(&mut self, dir: &Path) -> Result<Ran> {
+        let Auto { context, applies, .. } = *self.auto;
+        let config = context.config()?;
+        let folder = Folder::read_for_rewrite(dir)?;
+        let usual_out = context.default_out(dir, &folder.root)?;
+        let last = SavedResult::waiting(&usual_out, &folder, &context.state);
+        let mut choice = self.capped_choice(&config)?;
+        let situation = Situation {
+            ledger: &self.ledger,
+            thresholds: &config.auto,
+            memory: &folder.memory,
+            limit: context.limit,
+            history: &History::of(&self.state).records()?,
+            now: self.now,
+            has_model: !choice.is_offline(),
+            applies,
+            waiting: last.as_ref().is_some_and(|last| last.took_effort).then_some(&usual_out),
+        };
+        let (reason, is_full_run) = match situation.gate() {
+            Gate::Skip(why) if last.is_some() => {
+                return Ok(Ran::Skipped(format!("{why}; the last result is still in {}", quoted(&usual_out))));
+            }
+            Gate::Skip(why) | Gate::Wait(why) => return Ok(Ran::Skipped(why)),
+            Gate::Run(reason) => (reason, true),
+            Gate::FitIndex(obstacle) => {
+                choice.settings.kind = Kind::Offline;
+                (format!("the index is too full; offline, since {obstacle}"), false)
+            }
+        };
+        context.observer.status(&format!("Running, since {reason}."));
+        let out = match (applies, is_full_run) {
+            (false, _) => usual_out,
+            (true, true) => self.state.dir.join("auto"),
+            (true, false) => self.state.dir.join("auto-index"),
+        };
+        let written = self.rewrite(folder, &config, &choice, &out, is_full_run)?;
+        context.notices(&written.report.notices);
+        let installed = if applies { Some(self.install(&written)?) } else { None };
+        Ok(Ran::Rewritten { reason, written: Box::new(written), installed })
+    }
+
+    /// Nobody watches the run, so its cap must hold, and is no more than the month has left.
+    fn capped_choice(&self, config: &Config) -> Result<Choice> {
+        let choice = (self.auto.choose)(config)?;
+        let left = (config.auto.monthly_cap - self.ledger.paid_this_month(self.now)).max(0.0);
+        Ok(Choice { max_cost: choice.max_cost.min(left), must_hold_cap: true, ..choice })
+    }
+
+    fn rewrite(
+        &mut self,
+        folder: Folder,
+        config: &Config,
+        choice: &Choice,
+        out: &Path,
+        is_full_run: bool,
+    ) -> Result<Written> {
+        let Auto { context, brief, applies, .. } = *self.auto;
+        let destination = Destination::new(&folder.root, out, None, false, &context.state)?;
+        let mut planning = Planning::new(context, folder, brief, config)?;
+        planning.job.options.safe_only = applies;
+        if !choice.is_offline() {
+            planning.read_transcripts(None)?;
+        }
+        let planned = planning.plan(choice, |usage| {
+            // Only a server on this machine gets this far with no price.
+            self.ledger.pay(self.now, usage.cost.unwrap_or(0.0));
+            self.ledger.save(&self.state)
+        })?;
+        let written = planning.job.write(&planned, destination)?;
+        self.ledger.succeed(&planning.job.folder.memory, is_full_run);
+        self.ledger.save(&self.state)?;
+        Ok(written)
+    }
+
+    /// Installs the safe part, and leaves what else was paid for as a result that may be reviewed.
+    fn install(&self, written: &Written) -> Result<Installed> {
+        let (context, out) = (self.auto.context, &written.destination.out);
+        let (saved, _) = SavedResult::open(out, &context.state)?;
+        let change = apply::install(context, &self.lock, out, (self.auto.clock)(), Attendance::Unattended)?;
+        let folder = saved.source.clone();
+        let rest = replay::write_rest(context, saved, &written.report, &self.state.dir.join("rest"))?;
+        Ok(Installed { folder, change, rest })
+    }
+}

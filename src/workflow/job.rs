@@ -1,0 +1,93 @@
+//! One folder on its way from a plan, through the guard, to a result on disk.
+
+use anyhow::Result;
+
+use super::context::Context;
+use crate::check::outside::named_and_gone;
+use crate::plan::Plan;
+use crate::report::{self, Origin, Report};
+use crate::rewrite::rejection::{self, Rejection};
+use crate::rewrite::{Options, Outcome, rewrite};
+use crate::secrets::Secrets;
+use crate::store::Folder;
+use crate::store::copy::Destination;
+use crate::store::saved_result::{self, SavedResult};
+use crate::verify::verify;
+use crate::versioned::to_json;
+
+pub(super) struct Job<'a> {
+    pub context: &'a Context,
+    pub folder: Folder,
+    pub secrets: Secrets,
+    pub options: Options,
+    /// For the report.
+    pub notices: Vec<String>,
+    pub rejections: Vec<Rejection>,
+}
+
+/// A plan, and who made it at what cost.
+pub(super) struct Planned {
+    pub plan: Plan,
+    pub origin: Origin,
+}
+
+/// A plan that has been through the guard.
+pub(super) struct Guarded {
+    /// Masked, as it is saved.
+    pub plan: Plan,
+    pub outcome: Outcome,
+    pub report: Report,
+}
+
+/// A copy and its report, on disk.
+pub struct Written {
+    pub report: Report,
+    pub destination: Destination,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(context: &'a Context, folder: Folder, options: Options) -> Result<Self> {
+        let secrets = Secrets::of(folder.memory.files());
+        let rejections = context.state.of(&folder.root).rejections(&folder.memory)?;
+        Ok(Self { context, notices: folder.notices(), folder, secrets, options, rejections })
+    }
+
+    pub fn guard(&mut self, planned: &Planned) -> Result<Guarded> {
+        let (before, limit) = (&self.folder.memory, self.options.limit);
+        let plan = self.secrets.mask_all(&planned.plan)?;
+        self.options.rejected_before = rejection::rejected(before, &plan, &self.rejections);
+        let outcome = rewrite(before, &self.secrets, &plan, &self.options)?;
+        let findings = verify(before, &outcome.after, limit).findings;
+        let source = self.folder.root.display().to_string();
+        let mut report = Report::new(source, before, &outcome, findings, planned.origin.clone(), limit);
+        report.notices.splice(0..0, self.notices.iter().cloned());
+        report.notices.extend(self.broken_instructions(&outcome));
+        Ok(Guarded { plan, report: self.secrets.mask_all(&report)?, outcome })
+    }
+
+    /// A notice for each note that goes although the project's `CLAUDE.md` or the like names it.
+    fn broken_instructions(&self, outcome: &Outcome) -> Vec<String> {
+        let Some(project) = self.context.project_of(&self.folder.root) else { return Vec::new() };
+        let mut notices = Vec::new();
+        for (file, text) in project.instructions() {
+            for note in named_and_gone(&self.folder.memory, &outcome.after, &text) {
+                let place = outcome.moves.get(note).map_or(String::new(), |target| format!("; point it at {target}"));
+                notices.push(format!("{} names {note}, which this rewrite takes away{place}", file.display()));
+            }
+        }
+        notices
+    }
+
+    /// Guards the plan, and writes the copy and its report.
+    pub fn write(&mut self, planned: &Planned, destination: Destination) -> Result<Written> {
+        let Guarded { plan, outcome, mut report } = self.guard(planned)?;
+        report.out = Some(destination.out.display().to_string());
+        report.report = Some(destination.report.display().to_string());
+        let mut files = report.files(&self.folder.memory, &outcome.after, &plan, &self.secrets)?;
+        let is_offline = report.origin.planner == report::OFFLINE;
+        let saved = SavedResult::new(&self.folder, plan, self.options.clone(), &outcome, is_offline)?;
+        files.push((saved_result::FILE, to_json(&saved)?.into_bytes()));
+        destination.write(&self.folder, &outcome, &files, &self.context.state)?;
+        Ok(Written { report, destination })
+    }
+}

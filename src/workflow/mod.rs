@@ -1,0 +1,21 @@
+//! What each command does, as functions of explicit inputs.
+//!
+//! Nothing here prints, or reads the environment or the clock. The surroundings arrive in a [`context::Context`], and
+//! whatever the user should hear meanwhile goes to its [`context::Observer`].
+
+pub mod apply;
+pub mod auto;
+pub mod choice;
+pub mod config;
+pub mod context;
+pub mod eval;
+pub mod globs;
+pub mod job;
+pub mod pair;
+mod planning;
+mod replay;
+pub mod review;
+pub mod rewrite;
+mod transcripts;
+pub mod undo;
+pub mod verify;

@@ -1,0 +1,144 @@
+//! `rewrite`: a folder is opened, and then ends as a prompt, an estimate, a preview or a copy.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result};
+use serde_json::json;
+
+use super::choice::{Choice, Estimate};
+use super::config::Config;
+use super::context::Context;
+use super::job::{Planned, Written};
+pub use super::planning::Brief;
+use super::planning::Planning;
+use super::replay;
+use crate::model::cost::Usage;
+use crate::model::{self, Request};
+use crate::plan::Plan;
+use crate::report::{self, Origin, Report};
+use crate::store::Folder;
+use crate::store::copy::Destination;
+use crate::store::preview::Preview;
+
+const OFFLINE: &str = "there is no model, so this run is offline: it merges exact duplicates, repairs links and fits the index, but cannot \
+    merge notes that overlap or fix stale ones. For that, pass --provider claude-code (your subscription) or set ANTHROPIC_API_KEY.";
+
+/// What the guard lets through.
+pub struct Leeway {
+    pub safe_only: bool,
+    pub allow_large_loss: bool,
+}
+
+/// Where the user wants the result.
+pub struct Place<'a> {
+    pub out: Option<&'a Path>,
+    pub report: Option<&'a Path>,
+    pub force: bool,
+}
+
+/// Reads the user's own plan. That may wait on stdin, so it happens only once the run is known to be possible.
+pub type GivenPlan<'a> = &'a dyn Fn() -> Result<Plan>;
+
+pub struct Rewrite<'a> {
+    context: &'a Context,
+    dir: &'a Path,
+    planning: Planning<'a>,
+}
+
+impl<'a> Rewrite<'a> {
+    pub fn open(
+        context: &'a Context,
+        dir: &'a Path,
+        brief: &'a Brief,
+        config: &Config,
+        leeway: Leeway,
+    ) -> Result<Self> {
+        let mut planning = Planning::new(context, Folder::read_for_rewrite(dir)?, brief, config)?;
+        planning.job.options.safe_only = leeway.safe_only;
+        planning.job.options.allow_large_loss = leeway.allow_large_loss;
+        context.warn_if_interrupted(&planning.job.folder.root);
+        Ok(Self { context, dir, planning })
+    }
+
+    fn root(&self) -> &Path {
+        &self.planning.job.folder.root
+    }
+
+    /// The request for the whole folder.
+    pub fn prompt(mut self) -> Result<Request> {
+        self.planning.read_transcripts(None)?;
+        let request = self.planning.requests(None)?.requests.into_iter().next();
+        request
+            .with_context(|| format!("{} has no note to send\nCheck the folder and --exclude.", self.root().display()))
+    }
+
+    pub fn estimate(mut self, choice: &Choice) -> Result<Estimate> {
+        self.planning.read_transcripts(None)?;
+        if choice.fell_to_offline {
+            self.context.observer.notice(
+                "with no key a run is offline and free; this is the estimate for a run with ANTHROPIC_API_KEY set",
+            );
+        } else if choice.is_offline() {
+            return Ok(Estimate { model: report::OFFLINE.into(), usage: Usage::default() });
+        }
+        let (model, requests) = model::run(self.planning.connect(&choice.clone().for_estimate(true)))?;
+        self.context.notices(&self.planning.job.notices);
+        Ok(Estimate { model: model.name(), usage: model.estimate(&requests) })
+    }
+
+    /// A dry run: it writes no copy, and keeps the plan for the next run.
+    pub fn preview(mut self, choice: &Choice, given: Option<GivenPlan>) -> Result<Report> {
+        let preview = self.preview_file(choice, given.is_some());
+        let planned = self.plan(choice, given)?;
+        let report = replay::save_preview(&mut self.planning.job, &planned, &preview)?;
+        self.context.notices(&report.notices);
+        Ok(report)
+    }
+
+    pub fn write(mut self, choice: &Choice, given: Option<GivenPlan>, place: &Place) -> Result<Written> {
+        let out = match place.out {
+            Some(out) => out.to_owned(),
+            None => self.context.default_out(self.dir, self.root())?,
+        };
+        let destination = Destination::new(self.root(), &out, place.report, place.force, &self.context.state)?;
+        let preview = self.preview_file(choice, given.is_some());
+        let may_reuse = given.is_none() && choice.use_cache;
+        let reused = if may_reuse { replay::reuse_preview(&mut self.planning.job, &preview) } else { None };
+        let planned = match reused {
+            Some(planned) => planned,
+            None => self.plan(choice, given)?,
+        };
+        let written = self.planning.job.write(&planned, destination)?;
+        // A preview serves one run. If it cannot be removed, the next run checks it against the notes again.
+        let _ = std::fs::remove_file(&preview);
+        self.context.notices(&written.report.notices);
+        Ok(written)
+    }
+
+    fn plan(&mut self, choice: &Choice, given: Option<GivenPlan>) -> Result<Planned> {
+        if let Some(read) = given {
+            let plan = read()?;
+            self.planning.read_transcripts(Some(&plan))?;
+            return Ok(Planned { plan, origin: Origin { planner: "a given plan".into(), usage: Usage::default() } });
+        }
+        if choice.fell_to_offline {
+            self.context.observer.notice(OFFLINE);
+        }
+        let brief = self.planning.brief;
+        if !choice.is_offline() {
+            self.planning.read_transcripts(None)?;
+        } else if brief.transcripts.is_some() || brief.instructions.is_some() {
+            self.context.observer.notice("--transcripts and --instructions need a model, and are ignored");
+        }
+        self.planning.plan(choice, |_| Ok(()))
+    }
+
+    /// It is named after the options that a plan depends on, so that only a run with the same ones finds it.
+    fn preview_file(&self, choice: &Choice, is_given: bool) -> PathBuf {
+        let (model, brief, options) = (&choice.settings, self.planning.brief, &self.planning.job.options);
+        let transcripts = brief.transcripts.as_ref().map(|dir| [dir.as_ref().map(|dir| dir.to_string_lossy())]);
+        let planner = json!([is_given, model.kind, model.model, model.base_url, model.effort, model.context]);
+        let identity = json!([planner, brief.instructions, transcripts, options.pin, options.exclude, options.limit]);
+        Preview::path(&self.context.state.of(self.root()), &identity)
+    }
+}

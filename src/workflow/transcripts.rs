@@ -1,0 +1,56 @@
+//! The passages of a project's transcripts that a plan may cite.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+
+use super::context::Context;
+use super::job::Job;
+use crate::claude::passages::{self, Passage};
+use crate::claude::transcripts_in;
+use crate::outbound::Outbound;
+use crate::rewrite::Quote;
+use crate::text::{count, grouped};
+
+/// Picks passages worth `budget` tokens, and those that are `cited`. With no `dir`, they are the folder's project's.
+pub fn read(job: &Job, dir: Option<&Path>, budget: usize, cited: &BTreeSet<String>) -> Result<Vec<Quote>> {
+    let files = files(job.context, &job.folder.root, dir)?;
+    let protection = job.options.protection()?;
+    let picked = passages::pick(&files, Outbound::new(&job.folder.memory, &job.secrets, &protection), budget, cited)?;
+    job.context.observer.status(&format!(
+        "Read {}: picked {} ({} of a budget of {} tokens); skipped {} and {}.",
+        count(files.len(), "transcript"),
+        count(picked.passages.len(), "passage"),
+        grouped(picked.tokens),
+        grouped(budget),
+        count(picked.unknown_records, "unknown record"),
+        count(picked.broken_lines, "broken line"),
+    ));
+    Ok(picked.passages.into_iter().map(quote).collect())
+}
+
+fn files(context: &Context, root: &Path, dir: Option<&Path>) -> Result<Vec<PathBuf>> {
+    if let Some(dir) = dir {
+        if !dir.exists() {
+            bail!("{} does not exist\nGive --transcripts the folder that holds the .jsonl files.", dir.display());
+        }
+        return Ok(transcripts_in(dir));
+    }
+    // Claude Code keeps `projects/KEY/memory` beside the project's transcripts.
+    let is_beside_them = root.ancestors().nth(2).is_some_and(|above| above.ends_with("projects"));
+    match context.project_of(root) {
+        Some(project) => Ok(context.claude.transcripts_of(&project)),
+        None if is_beside_them => Ok(transcripts_in(&root.with_file_name(""))),
+        None => bail!(
+            "it is not known which project {} belongs to\nGive the folder of its transcripts: --transcripts DIR.",
+            root.display()
+        ),
+    }
+}
+
+fn quote(passage: Passage) -> Quote {
+    let Passage { file, line, by_user, date, text } = passage;
+    let speaker = if by_user { "user" } else { "assistant" };
+    Quote { file, line, last_line: line, text, date, speaker: Some(speaker.to_owned()) }
+}

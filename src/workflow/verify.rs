@@ -1,0 +1,92 @@
+//! `verify`: what code finds between two folders, and what a model adds to that.
+
+use std::cell::OnceCell;
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::choice::{Choice, Estimate, Priced, spend};
+use super::config::Config;
+use super::context::Context;
+use super::pair::Pair;
+use crate::model::cost::Usage;
+use crate::model::{self, judge};
+use crate::secrets::Secrets;
+use crate::text::{count, some_of};
+use crate::verify::{Comparison, Finding, Totals, verify};
+
+/// What the model did.
+#[derive(Serialize)]
+pub struct Judged {
+    model: String,
+    notes: usize,
+    totals: Totals,
+    discarded: usize,
+    unread: Vec<String>,
+    usage: Usage,
+}
+
+pub struct Verification<'a> {
+    context: &'a Context,
+    pair: Pair,
+    comparison: Comparison,
+    /// Finding them takes time, which a clean pair need not spend.
+    secrets: OnceCell<Secrets>,
+}
+
+impl<'a> Verification<'a> {
+    pub fn of(context: &'a Context, before: &Path, after: &Path) -> Result<Self> {
+        let pair = Pair::read(before, after)?;
+        for folder in [&pair.before, &pair.after] {
+            context.warn_if_interrupted(&folder.root);
+            context.notices(&folder.notices());
+        }
+        let comparison = verify(&pair.before.memory, &pair.after.memory, context.limit);
+        Ok(Self { context, pair, comparison, secrets: OnceCell::new() })
+    }
+
+    fn secrets(&self) -> &Secrets {
+        self.secrets.get_or_init(|| self.pair.secrets())
+    }
+
+    /// Has a model read each changed note, and adds what it finds.
+    pub fn judge(
+        &mut self,
+        choice: &Choice,
+        config: &Config,
+        exclude: &[String],
+        only_estimate: bool,
+    ) -> Result<Priced<Judged>> {
+        let context = self.context;
+        let unsent = self.pair.unsent(context, config, exclude)?;
+        let [before, after] = self.pair.outbound(self.secrets(), &unsent);
+        let cases = judge::cases(&before, &after, &self.comparison.homes);
+        let model = model::run(choice.connect(context, false, None))?;
+        let estimate = Estimate { model: model.name(), usage: model.estimate(cases.iter().map(|case| &case.request)) };
+        if only_estimate {
+            return Ok(Priced::Estimated(estimate));
+        }
+        let work = judge::judge(&model, &cases);
+        let judge::Judgement { findings, discarded, unread } =
+            model::run(spend(context, &model, &estimate, "choose a cheaper --model", work))?;
+        let (notes, usage) = (cases.len(), model.usage());
+        context.observer.status(&format!(
+            "Judged {}: {usage}. Discarded for a wrong quote: {discarded}.",
+            count(notes, "changed note")
+        ));
+        if !unread.is_empty() {
+            context.observer.notice(&format!("the model gave no usable reply for {}", some_of(&unread, 5)));
+        }
+        let judged = Judged { model: model.name(), notes, totals: Totals::of(&findings), discarded, unread, usage };
+        self.comparison.findings.extend(findings);
+        self.comparison.findings.sort_by_key(|finding| finding.class);
+        Ok(Priced::Done(judged))
+    }
+
+    /// With their secrets masked.
+    pub fn findings(&self) -> Result<Vec<Finding>> {
+        let findings = &self.comparison.findings;
+        Ok(if findings.is_empty() { Vec::new() } else { self.secrets().mask_all(findings)? })
+    }
+}
