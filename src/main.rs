@@ -1,25 +1,28 @@
 //! memdream consolidates a Claude Code memory folder. The model points at lines; code copies them.
 //!
-//! Data flows one way: `disk -> Memory -> planner -> Plan -> guard -> Outcome -> copy, report`.
+//! `disk -> Memory -> outbound -> planner -> Plan -> guard -> ChangeSet -> links, index -> Outcome -> copy, report`
+//!
+//! A module imports only those above it in this table.
 //!
 //! | Module | Job | Must not |
 //! |---|---|---|
+//! | `platform`, `interrupt`, `versioned` | What differs between systems; Ctrl-C; the version in every JSON document | |
 //! | `text` | Markdown blocks, sentences, terms, tf-idf | know about notes |
-//! | `facts` | Extract and compare exact facts, for the guard and `verify` | know about plans |
-//! | `memory` | A folder as a value: notes, frontmatter, links, the index, the load limit, pins | do I/O |
+//! | `facts` | Extract and compare exact facts | know about notes |
+//! | `memory` | A folder as a value: notes, frontmatter, links, the index, Claude Code's limits, pins | do I/O |
+//! | `meaning` | Whether two passages say the same, for the guard and `verify` | know about plans |
 //! | `secrets` | Find secrets; mask and unmask them | do I/O |
-//! | `check` | Health rules | do I/O |
-//! | `verify` | What any rewrite lost, changed or invented | do I/O or know about plans |
-//! | `plan` | The plan format, and the offline planner | change a `Memory` |
-//! | `rewrite` | `(Memory, Plan) -> Outcome`: the guard, links, the index; `replay` for a folder that moved on | do I/O or know a model |
+//! | `check`, `verify` | Judges of a folder, and of a pair | do I/O, or be called by the guard |
+//! | `plan` | The plan format, parsed once into an `enum`, and the offline planner | change a `Memory` |
+//! | `rewrite` | `(Memory, Plan) -> Outcome`; its header lists the steps | do I/O or know a model |
+//! | `store` | Read a folder, write a copy, lock, transactions, history, stored formats | parse Markdown |
+//! | `outbound` | The only way from a `Memory` to a prompt: excludes, then masks | be bypassed: a request takes its type alone |
+//! | `claude` | Where Claude Code keeps things: folders, settings and hooks, transcripts | know about plans |
 //! | `model` | Prompts (`prompts/*.md`), one file for each provider, groups, cost, cache, `--judge` | write notes |
 //! | `report` | One file for each format, all from one `Outcome` | decide anything |
-//! | `store` | Read a folder, write a copy, lock, `apply` and `undo`, history, stored formats | parse Markdown |
-//! | `claude` | Where Claude Code keeps things: folders, settings and hooks, transcripts | know about plans |
-//! | `auto` | Whether an unattended run may run, and may pay | do I/O |
 //! | `eval` | The question experiment | |
-//! | `cli` | One file for each command, and the config file; the only user of the environment, clock and terminal | hold logic |
-//! | `platform`, `interrupt`, `versioned` | What differs between Unix and Windows; Ctrl-C; the version in every JSON document | |
+//! | `workflow` | Each command, and `auto`'s policy, as a function of explicit inputs | print, or read the environment |
+//! | `cli` | Arguments in, text out; the only user of the environment, clock and terminal | hold a pipeline or a policy |
 //!
 //! An error is a message whose first line says what is wrong and whose later lines say what to do.
 

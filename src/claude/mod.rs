@@ -113,7 +113,7 @@ impl Claude {
             );
         }
         let mut seen = std::collections::BTreeSet::new();
-        found.retain(|dir| dir.is_dir() && dir.canonicalize().is_ok_and(|real| seen.insert(real)));
+        found.retain(|dir| dir.is_dir() && dunce::canonicalize(dir).is_ok_and(|real| seen.insert(real)));
         found
     }
 

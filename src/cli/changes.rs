@@ -1,6 +1,7 @@
 //! Operations and conflicts, laid out for a terminal.
 
 use super::console::Style;
+use crate::plan::Op;
 use crate::report::words::{self, Mark};
 use crate::rewrite::{Change, Effect, Question, Quote, Status, Verdict};
 use crate::text::{clip, count};
@@ -14,7 +15,12 @@ fn quote(label: &str, quote: &Quote) -> String {
 }
 
 pub fn heading(verdict: &Verdict) -> String {
-    let style = [Style::Green, Style::Blue, Style::Yellow, Style::Red][verdict.status as usize];
+    let style = match verdict.status {
+        Status::Safe => Style::Green,
+        Status::Review => Style::Blue,
+        Status::Withheld => Style::Yellow,
+        Status::Refused => Style::Red,
+    };
     let status = style.of(format!("{:<8}", verdict.status.name()));
     let mut text = format!("{:>3}. {status} {} {}\n", verdict.id, Style::Bold.of(&verdict.op), verdict.summary());
     text.extend((!verdict.reason.is_empty()).then(|| format!("     {}\n", Style::Dim.of(clip(&verdict.reason, 200)))));
@@ -28,12 +34,12 @@ pub fn heading(verdict: &Verdict) -> String {
 pub fn brief(verdict: &Verdict) -> String {
     let mut text = heading(verdict);
     let with = |effect: Effect| verdict.changes.iter().filter(move |change| change.effect == effect);
-    for change in with(Effect::Overruled).chain(with(Effect::Reworded).filter(|_| verdict.op == "fix")) {
+    for change in with(Effect::Overruled).chain(with(Effect::Reworded).filter(|_| verdict.op == Op::Fix)) {
         text.extend(
             change
                 .old
                 .iter()
-                .filter(|_| verdict.op != "delete")
+                .filter(|_| verdict.op != Op::Delete)
                 .map(|old| format!("     {}\n", Style::Red.of(format!("- {}", clip(&old.text, 110))))),
         );
         text.extend(
@@ -54,7 +60,7 @@ pub fn brief(verdict: &Verdict) -> String {
         .filter(|(number, _)| *number > 0)
         .map(|(number, what)| format!("{number} {what}"))
         .collect();
-    if !counts.is_empty() && verdict.status != Status::Refused && verdict.op != "fix" {
+    if !counts.is_empty() && verdict.status != Status::Refused && verdict.op != Op::Fix {
         text += &format!("     {}\n", Style::Dim.of(format!("passages: {}", counts.join(", "))));
     }
     text

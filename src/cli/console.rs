@@ -15,7 +15,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde::Serialize;
 use strum::FromRepr;
 
-use super::{Format, Global};
+use super::args::{Format, Global};
 use crate::text::printable;
 
 /// Each style is the noncharacter that stands for it.

@@ -7,8 +7,8 @@ use anyhow::Result;
 use futures_util::future::LocalBoxFuture;
 use serde::{Deserialize, Serialize};
 
-use super::Request;
 use super::cost::{Price, Tokens};
+use super::request::Request;
 
 pub const LARGEST_REPLY: usize = 64 << 20;
 

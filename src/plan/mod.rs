@@ -3,12 +3,14 @@
 //! Reading is lenient, so that one odd operation is refused by the guard instead of spoiling a paid reply.
 
 pub mod offline;
+mod operation;
 mod span;
 
 use anyhow::{Result, bail};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use operation::{Delete, Drop, Edit, Fix, Merge, Op, Operation, Part, Why};
 pub use span::Span;
 
 pub const VERSION: u32 = 1;
@@ -28,62 +30,6 @@ impl Default for Plan {
     }
 }
 
-/// A `merge` has `sources`, `target`, `body` and `drops`; a `fix` and a `delete` have `note`.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Operation {
-    #[serde(deserialize_with = "lower_case")]
-    pub op: String,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub sources: Vec<String>,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub target: String,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub note: String,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub description: String,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub body: Vec<Part>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub drops: Vec<Drop>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub edits: Vec<Edit>,
-    #[serde(skip_serializing_if = "String::is_empty", deserialize_with = "lower_case")]
-    pub why: String,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub evidence: Vec<String>,
-    pub reason: String,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Part {
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub keep: String,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub text: String,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub evidence: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Drop {
-    pub span: String,
-    #[serde(deserialize_with = "lower_case")]
-    pub why: String,
-    pub evidence: Vec<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Edit {
-    pub old: String,
-    /// Required, so that a mistyped key cannot turn an edit into a removal.
-    pub new: String,
-    #[serde(default)]
-    pub evidence: Vec<String>,
-}
-
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Conflict {
@@ -99,24 +45,6 @@ pub struct Listing {
     pub note: String,
     pub title: String,
     pub hook: String,
-}
-
-fn lower_case<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    Ok(String::deserialize(deserializer)?.trim().to_lowercase())
-}
-
-impl Operation {
-    /// The notes that it changes.
-    pub fn notes(&self) -> &[String] {
-        if self.op == "merge" { &self.sources } else { std::slice::from_ref(&self.note) }
-    }
-
-    /// Every span that it cites as evidence.
-    pub fn citations(&self) -> impl Iterator<Item = &String> {
-        let parts = self.body.iter().flat_map(|part| &part.evidence);
-        let drops = self.drops.iter().flat_map(|drop| &drop.evidence);
-        self.evidence.iter().chain(parts).chain(drops).chain(self.edits.iter().flat_map(|edit| &edit.evidence))
-    }
 }
 
 impl Plan {
@@ -184,7 +112,7 @@ mod tests {
             "Here:\n```json\n{\"operations\":[{\"op\":\"Delete\",\"note\":\"a.md\",\"reason\":null}]}\n```",
         )
         .unwrap();
-        assert_eq!(plan.operations[0].op, "delete");
+        assert_eq!(plan.operations[0].op(), Op::Delete);
     }
 
     #[test]

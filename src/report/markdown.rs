@@ -38,7 +38,7 @@ fn heading(verdict: &Verdict) -> String {
     format!(
         "### {}. {} {} ({})\n\n",
         verdict.id,
-        inline(&verdict.op),
+        inline(&verdict.op.to_string()),
         inline(&verdict.summary()),
         verdict.status.name()
     )
@@ -105,7 +105,7 @@ fn rest(report: &Report) -> String {
         format!(
             "- {}. {} {} ({}). {}\n",
             verdict.id,
-            inline(&verdict.op),
+            inline(&verdict.op.to_string()),
             inline(&verdict.summary()),
             verdict.status.name(),
             inline(&verdict.reason)

@@ -1,6 +1,7 @@
 //! The changes in the order in which a person should read them: what was decided for them comes first.
 
 use super::Report;
+use crate::plan::Op;
 use crate::rewrite::{Change, Effect, Status, Verdict};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -27,7 +28,7 @@ impl Report {
             Effect::PutBack | Effect::Discarded => Some(Section::Held),
             _ if !change.unmatched.is_empty() => Some(Section::Unmatched),
             Effect::Dropped | Effect::Reworded | Effect::Borrowed => Some(Section::Reworded),
-            Effect::Added if verdict.is_some_and(|verdict| verdict.op != "index") => Some(Section::Reworded),
+            Effect::Added if verdict.is_some_and(|verdict| verdict.op != Op::Index) => Some(Section::Reworded),
             _ => Some(Section::Rest),
         };
         of_operations

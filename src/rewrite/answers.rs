@@ -1,39 +1,47 @@
 //! Conflicts. An open one changes nothing; an answered one loses the side that the user overruled.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use anyhow::{Result, bail};
 
+use super::changeset::ChangeSet;
+use super::context::Context;
 use super::draft::{Line, close_gap, join};
-use super::guard::Guard;
-use super::{Answer, Change, Effect, Question, Quote, Work};
+use super::outcome::{Answer, Change, Effect, Question, Quote};
 use crate::memory::{link, path};
+use crate::plan::Conflict;
 use crate::text::sentences::sentences;
 use crate::text::terms::terms;
 
-pub fn settle(guard: &Guard, work: &mut Work) -> Result<(Vec<Question>, Vec<Change>)> {
+pub fn settle(
+    context: &Context,
+    conflicts: &[Conflict],
+    answers: &BTreeMap<usize, Answer>,
+    set: &mut ChangeSet,
+) -> Result<(Vec<Question>, Vec<Change>)> {
     let (mut questions, mut changes) = (Vec::new(), Vec::new());
-    for (conflict, id) in guard.plan.conflicts.iter().zip(1..) {
+    for (conflict, id) in conflicts.iter().zip(1..) {
         let quote = |span: &String| {
-            let in_note = guard.span(span).ok().filter(|(note, _)| !guard.protection.excludes(&note.path));
-            in_note.map(|(note, lines)| Quote::new(note, &lines)).or(guard.evidence.passage(span).cloned())
+            let in_note = context.span(span).ok().filter(|(note, _)| !context.protection.excludes(&note.path));
+            in_note.map(|(note, lines)| Quote::new(note, &lines)).or(context.passage(span).cloned())
         };
         let quotes: Vec<Quote> = conflict.spans.iter().filter_map(quote).collect();
-        let answer = guard.options.answers.get(&id).copied();
+        let answer = answers.get(&id).copied();
         if let Some(side @ (Answer::First | Answer::Second)) = answer {
-            let Some((winner, loser)) = sides(guard, &quotes, side) else {
+            let Some((winner, loser)) = sides(context, &quotes, side) else {
                 bail!(
                     "conflict {id} cannot be settled that way: the other side is protected, or is not in a note's body\nAnswer it with `both`, and edit the note by hand."
                 );
             };
             if loser.speaker.is_none() {
-                let rest = remove(guard, work, winner, loser);
+                let rest = remove(context, set, winner, loser);
                 let change = Change::new(Effect::Overruled, format!("you answered conflict {id}"));
                 changes.push(Change { new: rest, ..change.of(loser.clone()).citing(vec![winner.clone()]) });
             }
         }
         let can_be_settled =
-            [Answer::First, Answer::Second].into_iter().all(|side| sides(guard, &quotes, side).is_some());
+            [Answer::First, Answer::Second].into_iter().all(|side| sides(context, &quotes, side).is_some());
         questions.push(Question {
             id,
             question: conflict.question.clone(),
@@ -47,15 +55,15 @@ pub fn settle(guard: &Guard, work: &mut Work) -> Result<(Vec<Question>, Vec<Chan
 }
 
 /// The winner and the loser, if the loser may be removed.
-fn sides<'q>(guard: &Guard, quotes: &'q [Quote], answer: Answer) -> Option<(&'q Quote, &'q Quote)> {
+fn sides<'q>(context: &Context, quotes: &'q [Quote], answer: Answer) -> Option<(&'q Quote, &'q Quote)> {
     let [first, second, ..] = quotes else { return None };
     let (winner, loser) = if answer == Answer::First { (first, second) } else { (second, first) };
     let overlaps = winner.file == loser.file && winner.line <= loser.last_line && loser.line <= winner.last_line;
-    let is_open = guard
+    let is_open = context
         .before
         .notes
         .get(&loser.file)
-        .is_some_and(|note| guard.protection.of(note).is_none() && loser.last_line > note.front.lines);
+        .is_some_and(|note| context.protection.of(note).is_none() && loser.last_line > note.front.lines);
     (!overlaps && (is_open || loser.speaker.is_some())).then_some((winner, loser))
 }
 
@@ -75,12 +83,12 @@ fn other_sentences(text: &str, winner: &str) -> Option<String> {
 }
 
 /// Returns what is left of the loser's lines.
-fn remove(guard: &Guard, work: &mut Work, winner: &Quote, loser: &Quote) -> Option<String> {
-    work.overruled.entry(loser.file.clone()).or_default().push_str(&format!("\n\n{}", loser.text));
-    if work.deleted.contains(&loser.file) {
+fn remove(context: &Context, set: &mut ChangeSet, winner: &Quote, loser: &Quote) -> Option<String> {
+    set.overruled.entry(loser.file.clone()).or_default().push_str(&format!("\n\n{}", loser.text));
+    if set.deleted.contains(&loser.file) {
         return None;
     }
-    let draft = work.draft(guard.before, &loser.file)?;
+    let draft = set.draft(context.before, &loser.file)?;
     let loses = |line: &Line| {
         line.from
             .as_ref()

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
 
 use crate::facts;
 use crate::memory::{Lines, Memory, Note};
+use crate::plan::Op;
 
 pub struct Outcome {
     pub after: Memory,
@@ -18,7 +20,8 @@ pub struct Outcome {
     pub notices: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr, Serialize, Deserialize)]
+#[strum(serialize_all = "lowercase")]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     Safe,
@@ -31,7 +34,7 @@ impl Status {
     pub const ALL: [Self; 4] = [Self::Safe, Self::Review, Self::Withheld, Self::Refused];
 
     pub fn name(self) -> &'static str {
-        ["safe", "review", "withheld", "refused"][self as usize]
+        self.into()
     }
 
     pub fn is_applied(self) -> bool {
@@ -50,7 +53,7 @@ pub enum Decision {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Verdict {
     pub id: usize,
-    pub op: String,
+    pub op: Op,
     pub status: Status,
     pub decision: Option<Decision>,
     /// The notes that it changes.
@@ -123,6 +126,11 @@ impl Change {
         Self { effect, reason: reason.into(), old: None, new: None, evidence: Vec::new(), unmatched: Vec::new() }
     }
 
+    /// The text that evidence overruled in `changes`.
+    pub fn overruled(changes: &[Self]) -> impl Iterator<Item = &Quote> {
+        changes.iter().filter(|change| change.effect == Effect::Overruled).flat_map(|change| &change.old)
+    }
+
     pub fn of(self, old: Quote) -> Self {
         Self { old: Some(old), ..self }
     }
@@ -154,8 +162,16 @@ pub struct Quote {
     pub last_line: usize,
     pub text: String,
     pub date: Option<String>,
-    /// `user` or `assistant`, in a transcript.
-    pub speaker: Option<String>,
+    /// In a transcript.
+    pub speaker: Option<Speaker>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, Serialize, Deserialize)]
+#[strum(serialize_all = "lowercase")]
+#[serde(rename_all = "lowercase")]
+pub enum Speaker {
+    User,
+    Assistant,
 }
 
 impl Quote {
@@ -167,6 +183,10 @@ impl Quote {
             .filter(|date| note.modified().is_none_or(|modified| date.as_str() <= modified));
         let date = past.max().or(note.modified().map(str::to_owned));
         Self { file: note.path.clone(), line: *lines.start(), last_line: *lines.end(), text, date, speaker: None }
+    }
+
+    pub fn is_the_assistants(&self) -> bool {
+        self.speaker == Some(Speaker::Assistant)
     }
 
     pub fn span(&self) -> String {

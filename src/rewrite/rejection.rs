@@ -4,21 +4,25 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::replay::state;
 use crate::memory::{INDEX, Memory};
-use crate::plan::Plan;
+use crate::plan::{Op, Plan};
 
 /// The notes of an operation as they were when the user rejected it. It is withheld until one of them changes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Rejection {
-    pub op: String,
+    pub op: Op,
     pub notes: BTreeMap<String, String>,
 }
 
+/// The digest of a note, or nothing if there is none.
+pub(super) fn state(memory: &Memory, path: &str) -> String {
+    memory.find(path).map(|note| note.digest()).unwrap_or_default()
+}
+
 impl Rejection {
-    pub fn new(memory: &Memory, op: &str, notes: &[String]) -> Self {
+    pub fn new(memory: &Memory, op: &Op, notes: &[String]) -> Self {
         let name = |path: &String| memory.find(path).map_or(path.clone(), |note| note.path.clone());
-        Self { op: op.to_owned(), notes: notes.iter().map(|path| (name(path), state(memory, path))).collect() }
+        Self { op: op.clone(), notes: notes.iter().map(|path| (name(path), state(memory, path))).collect() }
     }
 
     pub fn stands(&self, memory: &Memory) -> bool {
@@ -31,9 +35,9 @@ pub fn rejected(memory: &Memory, plan: &Plan, rejections: &[Rejection]) -> BTree
     if rejections.is_empty() {
         return BTreeSet::new();
     }
-    let index = (!plan.index.is_empty()).then(|| Rejection::new(memory, "index", &[INDEX.into()]));
+    let index = (!plan.index.is_empty()).then(|| Rejection::new(memory, &Op::Index, &[INDEX.into()]));
     let proposed =
-        plan.operations.iter().map(|operation| Rejection::new(memory, &operation.op, operation.notes())).chain(index);
+        plan.operations.iter().map(|operation| Rejection::new(memory, &operation.op(), operation.notes())).chain(index);
     let repeats = |new: &Rejection| {
         rejections
             .iter()

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Decision, Options, Verdict, rewrite};
+use super::rejection::state;
+use super::{Answer, Decision, Effect, Options, Status, Verdict, rewrite};
 use crate::memory::{INDEX, Memory, Note};
-use crate::plan::{Listing, Operation, Plan, Span};
+use crate::plan::{Listing, Op, Operation, Plan, Span};
 use crate::secrets::Secrets;
 use crate::text::{digest, some_of};
 
@@ -25,8 +26,8 @@ fn used_by(operation: &Operation) -> impl Iterator<Item = &str> {
     operation
         .notes()
         .iter()
-        .chain([&operation.target])
         .map(String::as_str)
+        .chain(operation.targets())
         .chain(cited)
         .filter(|path| !path.is_empty() && *path != INDEX)
 }
@@ -37,10 +38,6 @@ fn entries(memory: &Memory) -> BTreeMap<String, String> {
         item.note().into_iter().for_each(|note| texts.entry(note.to_owned()).or_default().push_str(&item.text));
     }
     texts.into_iter().map(|(note, text)| (note, digest(text))).collect()
-}
-
-pub(super) fn state(memory: &Memory, path: &str) -> String {
-    memory.find(path).map(|note| note.digest()).unwrap_or_default()
 }
 
 impl Basis {
@@ -73,14 +70,12 @@ impl Basis {
                 .map(|(note, _)| note)
                 .collect();
             let is_rewritten = |path: &String| memory.find(path).is_some_and(|note| rewritten.contains(&note.path));
-            let targets: BTreeSet<&String> = plan
-                .operations
-                .iter()
-                .filter(|merge| merge.sources.iter().any(is_rewritten))
-                .map(|merge| &merge.target)
-                .collect();
-            for listing in
-                plan.index.iter_mut().filter(|listing| is_rewritten(&listing.note) || targets.contains(&listing.note))
+            let touched = plan.operations.iter().filter(|operation| operation.notes().iter().any(is_rewritten));
+            let targets: BTreeSet<&str> = touched.flat_map(Operation::targets).collect();
+            for listing in plan
+                .index
+                .iter_mut()
+                .filter(|listing| is_rewritten(&listing.note) || targets.contains(listing.note.as_str()))
             {
                 (listing.title, listing.hook) = (String::new(), String::new());
             }
@@ -96,23 +91,46 @@ impl Basis {
 
 /// For each applied operation, a digest of what it did to its notes.
 pub fn signatures(verdicts: &[Verdict]) -> BTreeMap<usize, String> {
-    let applied = verdicts.iter().filter(|verdict| verdict.status.is_applied() && verdict.op != "index");
-    let effects = |verdict: &Verdict| -> String {
-        let changes = verdict.changes.iter().filter(|change| change.effect != super::Effect::Borrowed);
-        changes.flat_map(|change| Some(format!("{:?} {}", change.effect, change.old.as_ref()?.span()))).collect()
-    };
-    applied.map(|verdict| (verdict.id, digest(effects(verdict)))).collect()
+    let applied = verdicts.iter().filter(|verdict| verdict.status.is_applied() && verdict.op != Op::Index);
+    applied.map(|verdict| (verdict.id, signature(verdict))).collect()
+}
+
+fn signature(verdict: &Verdict) -> String {
+    let changes = verdict.changes.iter();
+    let parts =
+        changes.filter_map(|change| Some(format!("{} {}", stored_name(change.effect)?, change.old.as_ref()?.span())));
+    digest(parts.collect::<String>())
+}
+
+/// Saved results hold digests of these names, so they must never change.
+fn stored_name(effect: Effect) -> Option<&'static str> {
+    Some(match effect {
+        Effect::Overruled => "Overruled",
+        Effect::Dropped => "Dropped",
+        Effect::Reworded => "Reworded",
+        Effect::Added => "Added",
+        Effect::PutBack => "PutBack",
+        Effect::Discarded => "Discarded",
+        Effect::Moved => "Moved",
+        Effect::Relinked => "Relinked",
+        Effect::Metadata => "Metadata",
+        // Where a fact is borrowed from may change with any new note.
+        Effect::Borrowed => return None,
+    })
 }
 
 /// What is left of a plan once its safe part is in the `live` folder: the withheld operations that still fit, and the index.
 pub fn remainder(live: &Memory, plan: &Plan, basis: &Basis, verdicts: &[Verdict]) -> Plan {
-    let is_withheld = |id: usize| verdicts.get(id).is_some_and(|verdict| verdict.status == super::Status::Withheld);
+    let is_withheld = |id: usize| verdicts.get(id).is_some_and(|verdict| verdict.status == Status::Withheld);
     let withheld =
         plan.operations.iter().enumerate().filter(|(id, _)| is_withheld(*id)).map(|(_, operation)| operation);
     let (operations, outdated): (Vec<&Operation>, Vec<&Operation>) =
         withheld.partition(|operation| basis.changed(live, [*operation]).is_empty());
     let is_current = |listing: &&Listing| {
-        is_withheld(plan.operations.len()) && !outdated.iter().any(|operation| operation.note == listing.note)
+        is_withheld(plan.operations.len())
+            && !outdated
+                .iter()
+                .any(|operation| operation.targets().is_empty() && operation.notes().contains(&listing.note))
     };
     let conflicts = plan
         .conflicts

@@ -83,7 +83,7 @@ pub fn resolve(path: &Path) -> Result<PathBuf> {
             Component::ParentDir => drop(resolved.pop()),
             _ => resolved.push(part),
         }
-        resolved = resolved.canonicalize().unwrap_or(resolved);
+        resolved = dunce::canonicalize(&resolved).unwrap_or(resolved);
     }
     Ok(resolved)
 }

@@ -44,7 +44,7 @@ impl Folder {
             let what = if dir.exists() { "is not a folder" } else { "does not exist" };
             bail!("{} {what}\nName the folder that holds {INDEX} and the notes.", dir.display());
         }
-        let root = dir.canonicalize().map_err(failed("open", dir))?;
+        let root = dunce::canonicalize(dir).map_err(failed("open", dir))?;
         let entries = list(&root)?;
         let read: Vec<Result<Content>> = entries.par_iter().map(|entry| content(&root, entry)).collect();
         let (mut notes, mut carried, mut unread) = (Vec::new(), BTreeMap::new(), Vec::new());

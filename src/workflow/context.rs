@@ -72,7 +72,9 @@ impl Context {
     /// The project that the memory folder at `root` is about, if that can be told.
     pub fn project_of(&self, root: &Path) -> Option<Project> {
         let is_its_memory = |project: &Project| {
-            self.claude.memory_of(project).is_ok_and(|located| located.dir.canonicalize().is_ok_and(|dir| dir == root))
+            self.claude
+                .memory_of(project)
+                .is_ok_and(|located| dunce::canonicalize(located.dir).is_ok_and(|dir| dir == root))
         };
         self.project().ok().filter(is_its_memory).or_else(|| self.claude.project_of(root))
     }

@@ -10,7 +10,7 @@ use super::job::Job;
 use crate::claude::passages::{self, Passage};
 use crate::claude::transcripts_in;
 use crate::outbound::Outbound;
-use crate::rewrite::Quote;
+use crate::rewrite::{Quote, Speaker};
 use crate::text::{count, grouped};
 
 /// Picks passages worth `budget` tokens, and those that are `cited`. With no `dir`, they are the folder's project's.
@@ -51,6 +51,6 @@ fn files(context: &Context, root: &Path, dir: Option<&Path>) -> Result<Vec<PathB
 
 fn quote(passage: Passage) -> Quote {
     let Passage { file, line, by_user, date, text } = passage;
-    let speaker = if by_user { "user" } else { "assistant" };
-    Quote { file, line, last_line: line, text, date, speaker: Some(speaker.to_owned()) }
+    let speaker = if by_user { Speaker::User } else { Speaker::Assistant };
+    Quote { file, line, last_line: line, text, date, speaker: Some(speaker) }
 }

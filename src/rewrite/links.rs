@@ -8,18 +8,19 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::guard::Guard;
-use super::invention::planned_target;
-use super::{Change, Effect, Quote, Work};
+use super::changeset::ChangeSet;
+use super::context::Context;
+use super::draft::Line;
+use super::outcome::{Change, Effect, Quote};
 use crate::memory::link::{self, Kind, Link};
 use crate::memory::{INDEX, Memory, Note, Target, path};
 use crate::text::is_cjk;
 
 pub struct Relinker<'a> {
-    pub guard: &'a Guard<'a>,
+    pub context: &'a Context<'a>,
     /// The new folder, with its links still as they were written.
     pub after: &'a Memory,
-    pub work: &'a Work,
+    pub set: &'a ChangeSet,
 }
 
 type Replacement = (Range<usize>, String);
@@ -35,11 +36,11 @@ impl Relinker<'_> {
     }
 
     fn note(&self, note: &Arc<Note>) -> (Arc<Note>, Vec<Change>) {
-        let draft = self.work.drafts.get(&note.path);
-        if draft.is_none() && self.guard.protection.of(note).is_some() {
+        let draft = self.set.drafts.get(&note.path);
+        if draft.is_none() && self.context.protection.of(note).is_some() {
             return (note.clone(), Vec::new());
         }
-        let lines: Vec<_> = draft.iter().flat_map(|draft| draft.lines()).collect();
+        let lines: Vec<&Line> = draft.iter().flat_map(|draft| draft.lines()).collect();
         let origin = |line: usize| match draft {
             Some(_) => lines.get(line - 1).and_then(|line| line.from.clone()),
             None => Some((note.clone(), line)),
@@ -53,7 +54,7 @@ impl Relinker<'_> {
             let is_repeat = || note.links().iter().any(|other| other.target == link.target && is_copied(other.line));
             if !is_copied(link.line)
                 && self.after.resolve(&note.path, link) == Target::Missing
-                && self.guard.before.resolve(&note.path, link) == Target::Missing
+                && self.context.before.resolve(&note.path, link) == Target::Missing
                 && is_repeat()
             {
                 replacements.extend(plain(&note.text, link));
@@ -101,12 +102,12 @@ impl Relinker<'_> {
     }
 
     fn replacement(&self, text: &str, link: &Link, from: &str, now_in: &str, repair: bool) -> Option<Replacement> {
-        let was = self.guard.before.resolve(from, link);
+        let was = self.context.before.resolve(from, link);
         // The tail of a name that is partly CJK is no name of its own.
         let is_tail = |other: &Link| {
             other.range.end == link.range.end
                 && other.range.start < link.range.start
-                && self.guard.before.resolve(from, other).path().is_some()
+                && self.context.before.resolve(from, other).path().is_some()
         };
         if link.kind == Kind::Mention
             && text[..link.range.start].ends_with(is_cjk)
@@ -117,22 +118,23 @@ impl Relinker<'_> {
         let old = match &was {
             Target::Exact(path) | Target::Loose(path) => *path,
             Target::Ambiguous(paths)
-                if paths.iter().all(|path| self.work.destination(path) == self.work.destination(&paths[0])) =>
+                if paths.iter().all(|path| self.set.destination(path) == self.set.destination(&paths[0])) =>
             {
                 &paths[0]
             }
             Target::Ambiguous(paths) if self.after.resolve(now_in, link) == Target::Missing => &paths[0],
             Target::Ambiguous(_) => return None,
-            _ => match planned_target(self.guard, from, link)
+            _ => match self
+                .context
+                .planned_target(from, link)
                 .filter(|_| self.after.resolve(now_in, link).path().is_none())
             {
-                Some(source) if self.work.drafts.contains_key(now_in) || now_in == INDEX => source,
+                Some(source) if self.set.drafts.contains_key(now_in) || now_in == INDEX => source,
                 _ => return relocated(link, from, now_in),
             },
         };
-        let to = self.work.destination(old);
-        if (to == now_in && (old != from || from != now_in) && !link.is_definition()) || self.work.deleted.contains(to)
-        {
+        let to = self.set.destination(old);
+        if (to == now_in && (old != from || from != now_in) && !link.is_definition()) || self.set.deleted.contains(to) {
             return plain(text, link);
         }
         let is = self.after.resolve(now_in, link);

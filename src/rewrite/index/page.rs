@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::listing::{Lister, unlinked};
-use super::{Change, Effect, arrange};
+use super::arrange;
+use super::entries::{Lister, unlinked};
 use crate::memory::frontmatter::quote;
 use crate::memory::index::{Item, Role};
 use crate::memory::{Encoding, Note, link, loose_key};
+use crate::rewrite::outcome::{Change, Effect};
 use crate::text::terms::{self, Term};
 use crate::text::{clip, count, is_cjk, nfc, squash};
 
@@ -35,7 +36,7 @@ impl<'a> Pages<'a> {
     pub fn add(&mut self, title: Option<&str>, items: &[Item]) -> Item {
         let titles: Vec<&str> =
             items.iter().filter_map(Item::entry).map(|entry| entry.title.trim_start_matches(MORE)).collect();
-        let secrets = self.lister.relinker.guard.secrets;
+        let secrets = self.lister.context.secrets;
         let mut keywords = keywords(items);
         keywords.retain(|word| !secrets.are_in(word));
         keywords.extend(keywords.is_empty().then(|| "other topics".to_owned()));
@@ -69,7 +70,7 @@ impl<'a> Pages<'a> {
             }
             body.push(item.clone());
         }
-        let head = self.lister.relinker.guard.items.iter().find(|item| item.role == Role::TableHead);
+        let head = self.lister.context.items.iter().find(|item| item.role == Role::TableHead);
         let body = arrange::render(&arrange::head_tables(body, head));
         let text = format!(
             "---\nname: {name}\ndescription: {}\nmetadata:\n  type: reference\n---\n{body}",

@@ -5,13 +5,12 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
-use super::guard::{Refusal, locate};
-use super::{Decision, Options, Quote};
 use crate::facts::{Kind, Known, extract};
-use crate::memory::protection::Protection;
-use crate::memory::{INDEX, Lines, Memory, Note};
-use crate::plan::{Plan, Span};
-use crate::secrets::Secrets;
+use crate::memory::{INDEX, Lines, Note};
+use crate::plan::{Op, Operation, Plan};
+use crate::rewrite::context::Context;
+use crate::rewrite::outcome::{Decision, Quote};
+use crate::rewrite::reasons::{Flaw, NoEvidence};
 use crate::text::matches;
 use crate::text::terms::{Term, Terms, terms};
 
@@ -32,45 +31,41 @@ pub enum Subject<'t> {
 }
 
 pub struct Evidence<'a> {
-    before: &'a Memory,
-    passages: &'a [Quote],
-    protection: &'a Protection,
+    context: &'a Context<'a>,
     /// The lines that some operation of the plan removes or edits, by note.
     removed: BTreeMap<&'a str, Vec<Lines>>,
     spread: OnceLock<(FxHashMap<Term, u32>, usize)>,
 }
 
 impl<'a> Evidence<'a> {
-    pub fn new(
-        before: &'a Memory,
-        secrets: &Secrets,
-        plan: &Plan,
-        options: &'a Options,
-        protection: &'a Protection,
-    ) -> Self {
-        let mut removed: BTreeMap<&str, Vec<Lines>> = BTreeMap::new();
-        let proposed =
-            plan.operations.iter().zip(1..).filter(|(_, id)| options.decisions.get(id) != Some(&Decision::Rejected));
-        for (operation, _) in proposed {
-            for note in operation.notes().iter().filter_map(|path| before.find(path)) {
-                let olds =
-                    operation.edits.iter().filter_map(|edit| secrets.unmask(&edit.old, std::slice::from_ref(note)));
-                let body_start = note.text.len() - note.body().len();
-                let edited = olds.flat_map(|old| matches(note.body(), &old));
-                let lines = removed.entry(&note.path).or_default();
-                lines.extend(
-                    edited.map(|at| note.line_at(body_start + at.start)..=note.line_at(body_start + at.end - 1)),
-                );
-                lines.extend((operation.op == "delete").then(|| 1..=note.line_count()));
-            }
-            for (note, lines) in operation.drops.iter().filter_map(|drop| locate(before, &drop.span).ok()) {
-                removed.entry(&note.path).or_default().push(lines);
+    pub fn new(context: &'a Context<'a>, plan: &Plan, decisions: &BTreeMap<usize, Decision>) -> Self {
+        let mut evidence = Self { context, removed: BTreeMap::new(), spread: OnceLock::new() };
+        for (operation, id) in plan.operations.iter().zip(1..) {
+            if decisions.get(&id) != Some(&Decision::Rejected) {
+                evidence.note_removals(operation);
             }
         }
-        Self { before, passages: &options.passages, protection, removed, spread: OnceLock::new() }
+        evidence
     }
 
-    pub fn is_removed(&self, note: &str, line: usize) -> bool {
+    fn note_removals(&mut self, operation: &Operation) {
+        let context = self.context;
+        for note in operation.notes().iter().filter_map(|path| context.before.find(path)) {
+            let own = std::slice::from_ref(note);
+            let olds = operation.edits().iter().filter_map(|edit| context.secrets.unmask(&edit.old, own));
+            let line_at = |offset: usize| note.line_at(note.text.len() - note.body().len() + offset);
+            let lines = self.removed.entry(&note.path).or_default();
+            lines.extend(
+                olds.flat_map(|old| matches(note.body(), &old)).map(|at| line_at(at.start)..=line_at(at.end - 1)),
+            );
+            lines.extend((operation.op() == Op::Delete).then(|| 1..=note.line_count()));
+        }
+        for (note, lines) in operation.drops().iter().filter_map(|drop| context.span(&drop.span).ok()) {
+            self.removed.entry(&note.path).or_default().push(lines);
+        }
+    }
+
+    fn is_removed(&self, note: &str, line: usize) -> bool {
         self.removed.get(note).is_some_and(|spans| spans.iter().any(|lines| lines.contains(&line)))
     }
 
@@ -80,28 +75,21 @@ impl<'a> Evidence<'a> {
         lasting.flat_map(|line| [note.line(line), "\n"]).collect()
     }
 
-    pub fn passage(&self, span: &str) -> Option<&'a Quote> {
-        let span = Span::parse(span);
-        self.passages
-            .iter()
-            .find(|passage| passage.file == span.path && span.lines == Some(passage.line..=passage.line))
-    }
-
     /// The cited spans that count against `subject`, or why none does.
-    pub fn against(&self, subject: Subject, cited: &[String]) -> Result<Vec<Quote>, Refusal> {
-        let mut problem = "it cites no evidence".to_owned();
+    pub fn against(&self, subject: Subject, cited: &[String]) -> Result<Vec<Quote>, NoEvidence> {
+        let mut problem = NoEvidence::NoneCited;
         let mut counted = Vec::new();
         for span in cited {
             match self.weigh(subject, span) {
                 Ok(quote) => counted.push(quote),
-                Err(why) => problem = format!("its evidence {span} {why}"),
+                Err(flaw) => problem = NoEvidence::Flawed { span: span.clone(), flaw },
             }
         }
         if counted.is_empty() { Err(problem) } else { Ok(counted) }
     }
 
-    fn weigh(&self, subject: Subject, span: &str) -> Result<Quote, &'static str> {
-        let (quote, text) = match self.passage(span) {
+    fn weigh(&self, subject: Subject, span: &str) -> Result<Quote, Flaw> {
+        let (quote, text) = match self.context.passage(span) {
             Some(passage) => (passage.clone(), passage.text.clone()),
             None => {
                 let (note, lines) = self.citable(span)?;
@@ -109,46 +97,33 @@ impl<'a> Evidence<'a> {
             }
         };
         if text.trim().is_empty() {
-            return Err("is frontmatter, blank, or removed by the plan");
+            return Err(Flaw::NotLasting);
         }
         let evidence = terms(&text);
         let is_on_subject = match subject {
             Subject::Passage(old) => self.share_terms(&terms(old), &evidence),
             Subject::Note(old) => self.share_terms(&terms(old), &evidence) && self.are_alike(&terms(old), &evidence),
             Subject::Edit { was, now, block } => {
-                // The evidence for a renaming may have little in common with the old text but one of the two names;
-                // that for a rewritten sentence, little but what it now says.
-                let (known, in_both) = (Known::of(&text), [Known::of(was), Known::of(now)]);
-                let names = extract(was)
-                    .into_iter()
-                    .chain(extract(now))
-                    .filter(|fact| fact.is_distinctive() && fact.kind != Kind::Hash);
-                let names_it =
-                    names.filter(|fact| !in_both.iter().all(|side| side.has(fact))).any(|fact| known.has(&fact));
-                let (added, shared) = (&terms(now) - &terms(was), terms(block).intersection(&evidence).count());
-                let says_it = added.intersection(&evidence).count() >= 3.max(added.len() / 2);
                 [was, block].iter().any(|old| self.share_terms(&terms(old), &evidence))
-                    || (names_it && shared >= 1)
-                    || (says_it && shared >= 3)
+                    || bears_out(was, now, block, &text)
             }
         };
-        is_on_subject.then_some(quote).ok_or("is on another subject")
+        is_on_subject.then_some(quote).ok_or(Flaw::OffSubject)
     }
 
-    fn citable(&self, span: &str) -> Result<(&'a Arc<Note>, Lines), &'static str> {
-        match locate(self.before, span) {
-            Ok((note, _)) if note.path.eq_ignore_ascii_case(INDEX) => {
-                Err("is in the index, which cannot overrule a note")
-            }
-            Ok((note, _)) if self.protection.excludes(&note.path) => Err("is in an excluded note"),
-            found => found.map_err(|_| "does not exist"),
+    fn citable(&self, span: &str) -> Result<(&'a Arc<Note>, Lines), Flaw> {
+        match self.context.span(span) {
+            Ok((note, _)) if note.path.eq_ignore_ascii_case(INDEX) => Err(Flaw::InIndex),
+            Ok((note, _)) if self.context.protection.excludes(&note.path) => Err(Flaw::Excluded),
+            found => found.map_err(|_| Flaw::Missing),
         }
     }
 
     /// How many of the sampled notes hold each term, and how many were sampled.
     fn spread(&self) -> &(FxHashMap<Term, u32>, usize) {
         self.spread.get_or_init(|| {
-            let sample = self.before.notes.values().step_by(self.before.notes.len().div_ceil(SAMPLE).max(1));
+            let sample =
+                self.context.before.notes.values().step_by(self.context.before.notes.len().div_ceil(SAMPLE).max(1));
             let mut spread = FxHashMap::default();
             sample.clone().flat_map(|note| terms(note.body())).for_each(|term| *spread.entry(term).or_default() += 1);
             (spread, sample.count())
@@ -174,4 +149,18 @@ impl<'a> Evidence<'a> {
         let bar = 0.03 + 0.0006 * (subject.len() * evidence.len()).isqrt().min(200) as f64;
         subject.intersection(evidence).map(weight).sum::<f64>() >= bar * norm
     }
+}
+
+/// The evidence for a renaming may have little in common with the old text but one of the two names; that for a
+/// rewritten sentence, little but what it now says.
+fn bears_out(was: &str, now: &str, block: &str, evidence: &str) -> bool {
+    /// Fewer words than this are shared by chance.
+    const TELLING: usize = 3;
+    let (known, sides, words) = (Known::of(evidence), [Known::of(was), Known::of(now)], terms(evidence));
+    let names =
+        extract(was).into_iter().chain(extract(now)).filter(|fact| fact.is_distinctive() && fact.kind != Kind::Hash);
+    let names_it = names.filter(|fact| !sides.iter().all(|side| side.has(fact))).any(|fact| known.has(&fact));
+    let (added, shared) = (&terms(now) - &terms(was), terms(block).intersection(&words).count());
+    let says_it = added.intersection(&words).count() >= TELLING.max(added.len() / 2);
+    (names_it && shared > 0) || (says_it && shared >= TELLING)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::listing::Wishes;
+use super::listed::Listings;
 use crate::memory::index::{Item, Role};
 use crate::text::markdown::{heading, is_table_row};
 
@@ -66,7 +66,7 @@ struct Section {
 }
 
 /// Puts the entries in the plan's sections and order. Everything else stays under its old heading.
-pub fn by_plan(items: Vec<Item>, new: Vec<Item>, wishes: &Wishes) -> Vec<Item> {
+pub fn by_plan(items: Vec<Item>, new: Vec<Item>, listings: &Listings) -> Vec<Item> {
     let title = title(&items).cloned();
     let first_entry = items.iter().position(|item| item.entry().is_some()).unwrap_or(usize::MAX);
     let is_bare = |at: usize| {
@@ -77,7 +77,7 @@ pub fn by_plan(items: Vec<Item>, new: Vec<Item>, wishes: &Wishes) -> Vec<Item> {
     let mut sections = vec![Section { rank: (0, 0), name: String::new(), items: Vec::new() }];
     let mut front = Vec::new();
     for (at, item) in items.iter().chain(&new).enumerate() {
-        let wish = item.note().and_then(|note| wishes.get(note));
+        let listed = item.note().and_then(|note| listings.get(note));
         let follows_text = at > 0 && items.get(at - 1).is_some_and(|previous| previous.role == Role::Text);
         let precedes_text = items.get(at + 1).is_some_and(|next| next.role == Role::Text);
         let stays = match item.role {
@@ -95,9 +95,9 @@ pub fn by_plan(items: Vec<Item>, new: Vec<Item>, wishes: &Wishes) -> Vec<Item> {
             continue;
         }
         let old = if title.as_ref().is_some_and(|title| title.section == item.section) { "" } else { &item.section };
-        let name = wish.and_then(|wish| wish.section.as_deref()).unwrap_or(old);
-        let rank = match wish {
-            Some(wish) => (2, wish.position),
+        let name = listed.and_then(|listed| listed.section.as_deref()).unwrap_or(old);
+        let rank = match listed {
+            Some(listed) => (2, listed.position),
             None => (if at < first_entry { 1 } else { 3 }, at),
         };
         let found =
@@ -107,8 +107,9 @@ pub fn by_plan(items: Vec<Item>, new: Vec<Item>, wishes: &Wishes) -> Vec<Item> {
             });
         let section = &mut sections[found];
         section.rank = section.rank.min(rank);
-        let place = wish
-            .map_or(if item.entry().is_none() && at < first_entry { 0 } else { usize::MAX }, |wish| wish.position + 1);
+        let place = listed.map_or(if item.entry().is_none() && at < first_entry { 0 } else { usize::MAX }, |listed| {
+            listed.position + 1
+        });
         section.items.extend(
             (item.role != Role::Heading).then(|| (place, Item { section: section.name.clone(), ..item.clone() })),
         );

@@ -2,95 +2,119 @@
 
 use std::sync::Arc;
 
-use super::guard::{Guard, Refusal};
-use super::{Change, Effect, Quote};
 use crate::facts::{Fact, Kind, Known};
 use crate::memory::link::{self, Link};
-use crate::memory::{Note, Target, loose_key, path};
-use crate::plan::Operation;
+use crate::memory::{Lines, Note, Target};
+use crate::rewrite::context::Context;
+use crate::rewrite::outcome::{Change, Effect, Quote};
+use crate::rewrite::reasons::Refusal;
 use crate::text::terms::terms;
 use crate::text::{nfc, squash};
 
-/// What the new text of one operation or index entry may draw on.
-pub struct Sources<'a> {
-    guard: &'a Guard<'a>,
+/// A line of the plan that may be used, and where its facts from elsewhere in the folder stand.
+pub struct Vetted {
+    line: String,
+    borrowed: Vec<Change>,
+}
+
+/// A line of the plan that may not.
+pub struct Unused {
+    line: String,
+    pub why: Refusal,
+}
+
+/// Checks the new text of one operation or index entry against what it may draw on.
+pub struct Vetter<'a> {
+    context: &'a Context<'a>,
     notes: &'a [Arc<Note>],
     known: Known,
     /// The file that the new text will stand in.
     place: &'a str,
 }
 
-impl<'a> Sources<'a> {
-    pub fn new(guard: &'a Guard<'a>, notes: &'a [Arc<Note>], place: &'a str) -> Self {
+impl<'a> Vetter<'a> {
+    pub fn new(context: &'a Context<'a>, notes: &'a [Arc<Note>], place: &'a str) -> Self {
         let mut known = Known::default();
         for note in notes {
             known.add(&note.text);
             known.add(&note.title());
-            guard.entries_of(&note.path).for_each(|item| known.add(&format!("{}\n\n{}", item.section, item.text)));
+            context.entries_of(&note.path).for_each(|item| known.add(&format!("{}\n\n{}", item.section, item.text)));
         }
-        Self { guard, notes, known, place }
+        Self { context, notes, known, place }
     }
 
-    /// Adds what `operation` cites. Citing something that does not exist refuses it.
-    pub fn citing(mut self, operation: &Operation) -> Result<Self, Refusal> {
-        for span in operation.citations() {
-            match self.guard.evidence.passage(span) {
+    /// Adds what is cited, all of which must exist.
+    pub fn citing(mut self, spans: &[impl AsRef<str>]) -> Result<Self, Refusal> {
+        for span in spans.iter().map(AsRef::as_ref) {
+            match self.context.passage(span) {
                 Some(passage) => {
                     self.known.add(&format!("{}\n\n{}", passage.date.as_deref().unwrap_or(""), passage.text))
                 }
-                None => self.add(self.guard.span(span)?.0),
+                None => self.add(self.context.span(span)?.0),
             }
         }
         Ok(self)
     }
 
     fn add(&mut self, note: &Note) {
-        if self.guard.before.notes.contains_key(&note.path) && !self.guard.protection.excludes(&note.path) {
+        if self.context.before.notes.contains_key(&note.path) && !self.context.protection.excludes(&note.path) {
             self.known.add(&note.text);
         }
     }
 
     /// Checks new text, and quotes where each fact from elsewhere in the folder stands.
     pub fn vet(&mut self, text: &str) -> Result<Vec<Change>, Refusal> {
-        let before = self.guard.before;
+        let before = self.context.before;
         let mut prose = before.prose(self.place, text);
         for link in link::scan(text) {
             let target = before.resolve(self.place, &link);
             match target.path() {
                 Some(path) => before.file(path).into_iter().for_each(|note| self.add(note)),
-                None if planned_target(self.guard, self.place, &link).is_some() => {
+                None if self.context.planned_target(self.place, &link).is_some() => {
                     prose.replace_range(link.target_range.clone(), &" ".repeat(link.target_range.len()));
                 }
                 None if target == Target::Elsewhere || self.had_link(&link) => {}
-                None => return Err(format!("its link to `{}` leads nowhere", link.target)),
+                None => return Err(Refusal::DeadLink(link.target)),
             }
         }
         let mut borrowed = Vec::new();
         for fact in self.known.lacks(&prose).into_iter().filter(|fact| !self.known.has(fact)) {
-            let quote =
-                self.elsewhere(&fact, text).ok_or_else(|| format!("`{}` is invented: no note says it", fact.text))?;
+            let quote = self.elsewhere(&fact, text).ok_or_else(|| Refusal::Invented(fact.text.clone()))?;
             let reason = format!("`{}` comes from a note that is not cited", fact.text);
             borrowed.push(Change::new(Effect::Borrowed, reason).to(text).citing(vec![quote]));
         }
         Ok(borrowed)
     }
 
-    /// A description, title, hook or section as one line. If it is invented only that wording is discarded.
-    pub fn wording(&mut self, what: &str, text: &str, changes: &mut Vec<Change>) -> Option<String> {
+    /// A description, title, hook or section as one line; `None` if the plan gives none.
+    pub fn line(&mut self, what: &'static str, text: &str) -> Result<Option<Vetted>, Unused> {
         let line = squash(text);
         if line.is_empty() {
-            return None;
+            return Ok(None);
         }
         // With no notes to come from, any placeholder is refused: a secret has no place in an index.
-        let vetted = self.guard.unmask(&line, &[]).and_then(|line| self.vet(&line));
+        match self.context.unmask(&line, &[]).and_then(|line| self.vet(&line)) {
+            Ok(borrowed) => Ok(Some(Vetted { line, borrowed })),
+            Err(why) => Err(Unused { line, why: Refusal::WordingUnused { what, why: Box::new(why) } }),
+        }
+    }
+
+    /// The line, if it may be used. If it is invented only that wording is discarded.
+    pub fn record(vetted: Result<Option<Vetted>, Unused>, changes: &mut Vec<Change>) -> Option<String> {
         match vetted {
-            Ok(borrowed) => changes.extend(borrowed),
-            Err(why) => {
-                changes.push(Change::new(Effect::Discarded, format!("the new {what} was not used: {why}")).to(line));
-                return None;
+            Ok(vetted) => vetted.map(|Vetted { line, borrowed }| {
+                changes.extend(borrowed);
+                line
+            }),
+            Err(Unused { line, why }) => {
+                changes.push(Change::new(Effect::Discarded, why.to_string()).to(line));
+                None
             }
         }
-        Some(line)
+    }
+
+    pub fn wording(&mut self, what: &'static str, text: &str, changes: &mut Vec<Change>) -> Option<String> {
+        Self::record(self.line(what, text), changes)
     }
 
     /// A link to a note not yet written is not new if a source has it too.
@@ -101,9 +125,9 @@ impl<'a> Sources<'a> {
     fn elsewhere(&self, fact: &Fact, text: &str) -> Option<Quote> {
         // Any folder has an 18 somewhere. A small number counts only beside the same words.
         let beside = (fact.kind == Kind::Number && fact.text.len() <= 3).then(|| terms(text));
-        let files = self.guard.before.files().filter(|note| !self.guard.protection.excludes(&note.path));
+        let files = self.context.before.files().filter(|note| !self.context.protection.excludes(&note.path));
         files.filter(|note| note.text.contains(&fact.text)).find_map(|note| {
-            let holds = |lines: &&crate::memory::Lines| {
+            let holds = |lines: &&Lines| {
                 let block = note.lines(lines);
                 block.contains(&fact.text)
                     && Known::of(block).has(fact)
@@ -115,15 +139,4 @@ impl<'a> Sources<'a> {
             note.blocks().iter().chain([&front]).find(holds).map(|lines| Quote::new(note, lines))
         })
     }
-}
-
-/// The first source of the merge whose new target `link` names. Following that note finds the text whether or not the
-/// merge is applied.
-pub fn planned_target<'a>(guard: &Guard<'a>, from: &str, link: &Link) -> Option<&'a str> {
-    let names = |target: &str| match link.kind {
-        link::Kind::Wiki | link::Kind::Value => loose_key(target) == loose_key(&link.target),
-        _ => nfc(&path::join(from, &link.target)) == nfc(target) || link.target == target,
-    };
-    let merges = guard.plan.operations.iter().filter(|operation| operation.op == "merge" && names(&operation.target));
-    merges.flat_map(|merge| &merge.sources).find_map(|source| Some(guard.before.find(source)?.path.as_str()))
 }

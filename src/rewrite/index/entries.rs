@@ -3,127 +3,77 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::invention::Sources;
-use super::relink::Relinker;
-use super::{Change, Effect};
+use super::listed::{Listed, Listings};
 use crate::facts;
 use crate::meaning::{has_negation, is_rule};
 use crate::memory::index::{self, Entry, Form, Item, Role};
-use crate::memory::link::{Kind, Link};
+use crate::memory::link::{self, Kind, Link};
 use crate::memory::{INDEX, Memory, Note, Target, path};
-use crate::plan::Listing;
+use crate::rewrite::changeset::ChangeSet;
+use crate::rewrite::context::Context;
+use crate::rewrite::links::Relinker;
+use crate::text::sentences::sentences;
 use crate::text::terms::{coverage, terms};
 use crate::text::{clip, markdown, squash};
 
 /// The longest hook that is made from a description.
 const HOOK: usize = 150;
 
-/// What the plan wants for one note of the new folder, with invented wording taken out.
-#[derive(Default)]
-pub struct Wish {
-    pub position: usize,
-    pub section: Option<String>,
-    title: Option<String>,
-    hook: Option<String>,
-}
-
-pub type Wishes = BTreeMap<String, Wish>;
-
 pub struct Lister<'a> {
+    pub context: &'a Context<'a>,
+    pub set: &'a ChangeSet,
     pub relinker: &'a Relinker<'a>,
     /// The new folder, with its links right.
     pub after: &'a Memory,
     pub form: Form,
 }
 
-impl Lister<'_> {
-    pub fn wishes(&self, listings: &[Listing], changes: &mut Vec<Change>) -> Wishes {
-        let (guard, work) = (self.relinker.guard, self.relinker.work);
-        let mut sources_of: BTreeMap<&str, Vec<Arc<Note>>> = BTreeMap::new();
-        for note in guard.before.notes.values().filter(|note| !work.deleted.contains(&note.path)) {
-            sources_of.entry(work.destination(&note.path)).or_default().push(note.clone());
-        }
-        let mut wishes = Wishes::new();
-        // An entry for a merged-away note counts only if its target has none.
-        let mut listings: Vec<(usize, &Listing)> = listings.iter().enumerate().collect();
-        listings.sort_by_key(|(_, listing)| self.after.find(&listing.note).is_none());
-        for (position, listing) in listings {
-            let written = listing.note.trim().trim_start_matches("./");
-            let path = self.after.find(written).or(guard.before.find(written)).map_or(written, |note| &note.path);
-            let (notes, has_words) = match work.unapplied.get(path) {
-                Some(untouched) => (untouched.iter().map(|note| work.destination(note)).collect(), false),
-                None if work.deleted.contains(path) => continue,
-                None if self.after.notes.contains_key(work.destination(path)) => (vec![work.destination(path)], true),
-                None => {
-                    changes.push(
-                        Change::new(Effect::Discarded, format!("the index lists `{written}`, which is no note"))
-                            .to(&listing.hook),
-                    );
-                    continue;
-                }
-            };
-            for note in notes.into_iter().filter_map(|note| self.after.notes.get(note)) {
-                if wishes.contains_key(&note.path) || guard.protection.excludes(&note.path) {
-                    continue;
-                }
-                let mut sources =
-                    Sources::new(guard, sources_of.get(note.path.as_str()).map_or(&[], Vec::as_slice), INDEX);
-                let mut word = |what: &str, text: &str| {
-                    sources.wording(what, text, changes).map(|text| self.relinker.index_text(&text))
-                };
-                let mut wish = Wish {
-                    position,
-                    section: word("section", listing.section.trim_start_matches(['#', ' '])),
-                    ..Wish::default()
-                };
-                if has_words && (guard.protection.of(note).is_none() || guard.entries_of(&note.path).next().is_none()) {
-                    (wish.title, wish.hook) = (word("title", &listing.title), word("hook", &listing.hook));
-                }
-                wishes.insert(note.path.clone(), wish);
-            }
-        }
-        wishes
+impl<'a> Lister<'a> {
+    pub fn new(relinker: &'a Relinker<'a>, after: &'a Memory) -> Self {
+        let Relinker { context, set, .. } = *relinker;
+        Self { context, set, relinker, after, form: Form::of(&context.items) }
     }
 
-    /// Whether `wishes` bring any word that the old index does not have.
-    pub fn has_new_words(&self, wishes: &Wishes) -> bool {
-        let guard = self.relinker.guard;
-        let sections: BTreeSet<&str> = guard.items.iter().map(|item| item.section.as_str()).collect();
-        wishes.iter().any(|(note, wish)| {
-            let old = guard.entries_of(note).find_map(|item| self.split(guard.before, item)).map(|(entry, _)| entry);
+    /// Whether `listings` bring any word that the old index does not have.
+    pub fn has_new_words(&self, listings: &Listings) -> bool {
+        let context = self.context;
+        let sections: BTreeSet<&str> = context.items.iter().map(|item| item.section.as_str()).collect();
+        listings.iter().any(|(note, listed)| {
+            let old =
+                context.entries_of(note).find_map(|item| self.split(context.before, item)).map(|(entry, _)| entry);
             let old = old.as_ref();
-            wish.section.as_deref().is_some_and(|section| !sections.contains(section))
-                || wish.title.as_ref().is_some_and(|title| old.is_none_or(|old| old.title != *title))
-                || wish.hook.as_ref().is_some_and(|hook| old.is_none_or(|old| old.hook != *hook))
+            listed.section.as_deref().is_some_and(|section| !sections.contains(section))
+                || listed.title.as_ref().is_some_and(|title| old.is_none_or(|old| old.title != *title))
+                || listed.hook.as_ref().is_some_and(|hook| old.is_none_or(|old| old.hook != *hook))
         })
     }
 
     /// The old items in their places, and the entries that have no place yet.
-    pub fn items(&self, wishes: &Wishes) -> (Vec<Item>, Vec<Item>) {
-        let (guard, work) = (self.relinker.guard, self.relinker.work);
+    pub fn items(&self, listings: &Listings) -> (Vec<Item>, Vec<Item>) {
+        let (context, set) = (self.context, self.set);
         let mut entries: BTreeMap<&str, Vec<&Item>> = BTreeMap::new();
-        for (note, item) in guard.items.iter().filter_map(|item| Some((own_note(item)?, item))) {
-            if !work.deleted.contains(note) {
-                entries.entry(work.destination(note)).or_default().push(item);
+        for (note, item) in context.items.iter().filter_map(|item| Some((own_note(item)?, item))) {
+            if !set.deleted.contains(note) {
+                entries.entry(set.destination(note)).or_default().push(item);
             }
         }
         let mut items = Vec::new();
-        for item in &guard.items {
+        for item in &context.items {
             match (&item.role, own_note(item)) {
-                (_, Some(note)) if work.deleted.contains(note) => {}
+                (_, Some(note)) if set.deleted.contains(note) => {}
                 (_, Some(note)) => {
-                    let (note, none) = (work.destination(note), Wish::default());
-                    let (old, wish) = (&entries[note], wishes.get(note).unwrap_or(&none));
+                    let (note, none) = (set.destination(note), Listed::default());
+                    let (old, listed) = (&entries[note], listings.get(note).unwrap_or(&none));
                     let place = old.iter().find(|old| old.note() == Some(note)).unwrap_or(&old[0]);
                     // A note may be listed twice on purpose, and the cells of two wide rows cannot be joined.
                     let is_wide_row = markdown::is_table_row(&item.text) && item.text.matches('|').count() > 3;
-                    if wish.hook.is_none()
-                        && wish.title.is_none()
+                    if listed.hook.is_none()
+                        && listed.title.is_none()
                         && (is_wide_row || old.iter().all(|old| old.note() == Some(note)))
                     {
                         items.push(self.relinked(item));
                     } else if place.lines == item.lines {
-                        items.push(self.updated(note, item, old, wish));
+                        items.push(self.updated(note, item, old, listed));
                     }
                 }
                 (Role::Entry(entry), None) if entry.note.is_none() && !entry.shared => {
@@ -132,11 +82,11 @@ impl Lister<'_> {
                 _ => items.push(self.relinked(item)),
             }
         }
-        let mut new: Vec<(&String, &Wish)> =
-            wishes.iter().filter(|(note, _)| !entries.contains_key(note.as_str())).collect();
-        new.sort_by_key(|(_, wish)| wish.position);
-        let new = new.into_iter().filter(|(note, wish)| !work.unapplied.contains_key(*note) || wish.hook.is_some());
-        (items, new.map(|(note, wish)| self.new_entry(note, wish)).collect())
+        let mut new: Vec<(&String, &Listed)> =
+            listings.iter().filter(|(note, _)| !entries.contains_key(note.as_str())).collect();
+        new.sort_by_key(|(_, listed)| listed.position);
+        let new = new.into_iter().filter(|(note, listed)| !set.unapplied.contains_key(*note) || listed.hook.is_some());
+        (items, new.map(|(note, listed)| self.new_entry(note, listed)).collect())
     }
 
     pub fn relinked(&self, item: &Item) -> Item {
@@ -149,11 +99,10 @@ impl Lister<'_> {
     }
 
     /// The one entry of a note that has new wording, or that several `old` entries now lead to.
-    fn updated(&self, note: &str, place: &Item, old: &[&Item], wish: &Wish) -> Item {
+    fn updated(&self, note: &str, place: &Item, old: &[&Item], listed: &Listed) -> Item {
         let relinked = self.relinked(place);
         let Some((entry, _)) = self.split(self.after, &relinked) else { return relinked };
-        let old: Vec<(Entry, &str)> =
-            old.iter().filter_map(|item| self.split(self.relinker.guard.before, item)).collect();
+        let old: Vec<(Entry, &str)> = old.iter().filter_map(|item| self.split(self.context.before, item)).collect();
         let mut hooks: Vec<String> = vec![entry.hook.clone()];
         // A title that says something new stays, in front of its hook.
         let said = terms(&format!("{} {}", relinked.text, self.after.notes.get(note).map_or("", |note| note.body())));
@@ -169,8 +118,8 @@ impl Lister<'_> {
             }
         }
         hooks.retain(|hook| !hook.is_empty());
-        let hook = wish.hook.clone().unwrap_or_else(|| hooks.join("; ").replace(".; ", ". "));
-        let title = wish.title.as_ref().unwrap_or(&entry.title);
+        let hook = listed.hook.clone().unwrap_or_else(|| hooks.join("; ").replace(".; ", ". "));
+        let title = listed.title.as_ref().unwrap_or(&entry.title);
         let nested: String = old.iter().map(|(_, nested)| self.relinker.index_text(nested)).collect();
         if (title, &hook) == (&entry.title, &entry.hook) && relinked.text.ends_with(&nested) {
             return relinked;
@@ -219,26 +168,26 @@ impl Lister<'_> {
     }
 
     /// An entry for a note that had none, from its description or else its first sentence.
-    pub fn new_entry(&self, path: &str, wish: &Wish) -> Item {
-        let guard = self.relinker.guard;
+    pub fn new_entry(&self, path: &str, listed: &Listed) -> Item {
+        let context = self.context;
         // What an excluded note says must not reach the index, which is sent.
-        let note = self.after.notes.get(path).filter(|_| !guard.protection.excludes(path));
+        let note = self.after.notes.get(path).filter(|_| !context.protection.excludes(path));
         let opening = |note: &Arc<Note>| {
             let mut blocks = note.blocks().iter().map(|block| note.lines(block));
             let block = blocks.find(|block| {
                 markdown::heading(block).is_none() && !block.starts_with(['|', '<', '-']) && !block.contains("```")
             })?;
-            Some(block[crate::text::sentences::sentences(block).into_iter().next()?].to_owned())
+            Some(block[sentences(block).into_iter().next()?].to_owned())
         };
         let summary = note.and_then(|note| {
             Some(note.description().to_owned()).filter(|text| !text.is_empty()).or_else(|| opening(note))
         });
-        let is_fit = |text: &String| !guard.secrets.are_in(text);
-        let hook = wish.hook.clone().or(summary.filter(is_fit).map(|text| clip(&unlinked(&text), HOOK)));
-        let title = wish.title.clone().or(note.map(|note| unlinked(&note.title())).filter(is_fit));
+        let is_fit = |text: &String| !context.secrets.are_in(text);
+        let hook = listed.hook.clone().or(summary.filter(is_fit).map(|text| clip(&unlinked(&text), HOOK)));
+        let title = listed.title.clone().or(note.map(|note| unlinked(&note.title())).filter(is_fit));
         // `-->` would close a comment that was left open above, and so hide all between.
         let [title, hook] = [title, hook].map(|words| words.unwrap_or_default().replace("-->", "→"));
-        self.entry(path, &title, &hook, wish.section.as_deref().unwrap_or(""))
+        self.entry(path, &title, &hook, listed.section.as_deref().unwrap_or(""))
     }
 
     pub fn entry(&self, note: &str, title: &str, hook: &str, section: &str) -> Item {
@@ -257,7 +206,7 @@ pub fn own_note(item: &Item) -> Option<&str> {
 }
 
 fn without_first_link(text: &str) -> String {
-    let Some(link) = crate::memory::link::scan(text).into_iter().next() else { return text.to_owned() };
+    let Some(link) = link::scan(text).into_iter().next() else { return text.to_owned() };
     [&text[..link.range.start], path::without_extension(link.words(text)), &text[link.range.end..]].concat()
 }
 
@@ -265,7 +214,7 @@ fn without_first_link(text: &str) -> String {
 pub fn unlinked(text: &str) -> String {
     let mut plain = text.to_owned();
     let mut end = text.len();
-    for link in crate::memory::link::scan(text).iter().rev().filter(|link| link.kind != Kind::Mention) {
+    for link in link::scan(text).iter().rev().filter(|link| link.kind != Kind::Mention) {
         if link.range.end <= end {
             plain.replace_range(link.range.clone(), link.words(text));
             end = link.range.start;

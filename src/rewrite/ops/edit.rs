@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use super::draft::{Line, close_gap, join};
-use super::evidence::Subject;
-use super::guard::{Guard, Refusal};
-use super::invention::Sources;
-use super::{Change, Effect, Quote, salvage};
 use crate::facts::{Fact, Known};
 use crate::meaning::contradictions;
-use crate::memory::{Note, link};
+use crate::memory::{Memory, Note, link};
 use crate::plan::Edit;
-use crate::text::{clip, matches, some_of};
+use crate::rewrite::draft::{Line, close_gap, join};
+use crate::rewrite::outcome::{Change, Effect, Quote};
+use crate::rewrite::reasons::{Mismatch, Refusal};
+use crate::rewrite::rules::evidence::Subject;
+use crate::rewrite::rules::invention::Vetter;
+use crate::rewrite::rules::{Rules, loss};
+use crate::text::matches;
 
 struct Applied<'a> {
     edit: &'a Edit,
@@ -24,17 +25,18 @@ struct Applied<'a> {
 
 /// Applies `edits` to the lines of `body` that come from a source. `prefer` breaks a tie between two matches.
 pub fn apply(
-    guard: &Guard,
+    rules: &Rules,
     edits: &[Edit],
     body: &mut Vec<Line>,
-    notes: &[Arc<Note>],
-    sources: &mut Sources,
+    sources: &[Arc<Note>],
+    vetter: &mut Vetter,
     prefer: impl Fn(&Line) -> bool,
 ) -> Result<Vec<Change>, Refusal> {
+    let context = rules.context;
     let mut applied = Vec::new();
     for edit in edits {
-        let (old, new) = (guard.unmask(&edit.old, notes)?.replace("\r\n", "\n"), guard.unmask(&edit.new, notes)?);
-        applied.push(replace(edit, &old, &new, body, &prefer)?);
+        let old = context.unmask(&edit.old, sources)?.replace("\r\n", "\n");
+        applied.push(replace(edit, &old, &context.unmask(&edit.new, sources)?, body, &prefer)?);
     }
     if applied.is_empty() {
         return Ok(Vec::new());
@@ -43,32 +45,41 @@ pub fn apply(
     let untouched =
         Known::of(&body.iter().filter(|line| !line.edited).flat_map(|line| [&line.text, "\n"]).collect::<String>());
     let mut changes = Vec::new();
-    for Applied { edit, note, old, was, now } in applied.into_iter().filter(|applied| applied.was != applied.now) {
-        if only_respells_links(guard, &note, &was, &now) {
-            changes.push(Change::new(Effect::Relinked, "a link now names its note exactly").of(old).to(now));
-            continue;
+    for applied in applied.into_iter().filter(|applied| applied.was != applied.now) {
+        let mut change = judge(rules, &applied, &untouched)?;
+        if change.effect != Effect::Relinked {
+            changes.extend(vetter.vet(&applied.now)?);
         }
-        // Whole lines are compared, since an edit can change a fact without holding all of it.
-        let blocks = &note.blocks()[note.blocks_in(&(old.line..=old.last_line))];
-        let block = blocks.iter().fold(note.title(), |text, block| text + "\n" + note.lines(block));
-        let lost = Known::of(&now).lacks(&guard.before.prose(&note.path, &was));
-        let lost: Vec<String> = lost.iter().filter(|fact| !untouched.has(fact)).map(Fact::quoted).collect();
-        let change = match guard.evidence.against(Subject::Edit { was: &was, now: &now, block: &block }, &edit.evidence)
-        {
-            Ok(evidence) => Change::new(Effect::Overruled, "corrected").of(old.clone()).citing(evidence),
-            Err(why) if lost.is_empty() => {
-                match contradictions(&was, &now).iter().find(|found| !found.facts.is_empty()) {
-                    Some(swap) => return Err(format!("in an edit {}, and {why}", swap.message)),
-                    None => Change::new(Effect::Reworded, "edited without evidence"),
-                }
-            }
-            Err(why) => return Err(format!("an edit removes {}, and {why}", some_of(&lost, 3))),
-        };
-        changes.extend(sources.vet(&now)?);
-        let unmatched = if change.effect == Effect::Reworded { salvage::unmatched(&was, &text) } else { Vec::new() };
-        changes.push(Change { unmatched, ..change.of(old).to(now) });
+        if change.effect == Effect::Reworded {
+            change.unmatched = loss::unmatched(&applied.was, &text);
+        }
+        changes.push(change.of(applied.old).to(applied.now));
     }
     Ok(changes)
+}
+
+/// What kind of change an edit is. It may remove or swap an exact fact only with evidence.
+fn judge(rules: &Rules, applied: &Applied, untouched: &Known) -> Result<Change, Refusal> {
+    let (before, Applied { edit, note, old, was, now }) = (rules.context.before, applied);
+    if only_respells_links(before, note, was, now) {
+        return Ok(Change::new(Effect::Relinked, "a link now names its note exactly"));
+    }
+    let blocks = &note.blocks()[note.blocks_in(&(old.line..=old.last_line))];
+    let block = blocks.iter().fold(note.title(), |text, block| text + "\n" + note.lines(block));
+    let evidence = match rules.evidence.against(Subject::Edit { was, now, block: &block }, &edit.evidence) {
+        Ok(evidence) => return Ok(Change::new(Effect::Overruled, "corrected").of(old.clone()).citing(evidence)),
+        Err(why_not) => why_not,
+    };
+    // Whole lines are compared, since an edit can change a fact without holding all of it.
+    let lost = Known::of(now).lacks(&before.prose(&note.path, was));
+    let facts: Vec<String> = lost.iter().filter(|fact| !untouched.has(fact)).map(Fact::quoted).collect();
+    if !facts.is_empty() {
+        return Err(Refusal::EditRemoves { facts, evidence });
+    }
+    match contradictions(was, now).into_iter().find(|found| !found.facts.is_empty()) {
+        Some(swap) => Err(Refusal::EditSwaps { swap: swap.message, evidence }),
+        None => Ok(Change::new(Effect::Reworded, "edited without evidence")),
+    }
 }
 
 fn replace<'a>(
@@ -87,14 +98,14 @@ fn replace<'a>(
         found.retain(|(lines, _)| body[lines.clone()].iter().any(&prefer));
     }
     let [(lines, at)] = &found[..] else {
-        let how = if found.is_empty() { "is not in the text" } else { "is in the text more than once" };
-        return Err(format!("the old text of an edit, “{}”, {how}", clip(old, 60)));
+        let mismatch = if found.is_empty() { Mismatch::Absent } else { Mismatch::Repeated };
+        return Err(Refusal::EditMismatch { old: old.into(), mismatch });
     };
     let origins: Vec<(Arc<Note>, usize)> = body[lines.clone()].iter().filter_map(|line| line.from.clone()).collect();
     let Some((note, first)) =
         origins.first().filter(|(note, _)| origins.iter().all(|(other, _)| other.path == note.path))
     else {
-        return Err(format!("the old text of an edit, “{}”, runs across two notes", clip(old, 60)));
+        return Err(Refusal::EditMismatch { old: old.into(), mismatch: Mismatch::AcrossNotes });
     };
     let numbers = origins.iter().map(|(_, number)| *number);
     let quote = Quote::new(note, &(numbers.clone().min().unwrap_or(*first)..=numbers.max().unwrap_or(*first)));
@@ -108,14 +119,14 @@ fn replace<'a>(
     Ok(Applied { edit, note: note.clone(), old: quote, was, now })
 }
 
-fn only_respells_links(guard: &Guard, note: &Note, was: &str, now: &str) -> bool {
+fn only_respells_links(before: &Memory, note: &Note, was: &str, now: &str) -> bool {
     let resolved = |text: &str| {
         let mut resolved = text.to_owned();
         let mut links = link::scan(text);
         links.sort_by_key(|link| link.target_range.start);
         let mut end = text.len();
         for link in links.iter().rev() {
-            if let Some(path) = guard.before.resolve(&note.path, link).path().filter(|_| link.target_range.end <= end) {
+            if let Some(path) = before.resolve(&note.path, link).path().filter(|_| link.target_range.end <= end) {
                 resolved.replace_range(link.target_range.clone(), &format!("\0{path}\0"));
                 end = link.target_range.start;
             }

@@ -1,0 +1,230 @@
+//! The operations of a plan, parsed once from its JSON.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use strum::{Display, EnumString};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "op", rename_all = "lowercase", try_from = "Value")]
+pub enum Operation {
+    Merge(Merge),
+    Fix(Fix),
+    Delete(Delete),
+    /// The guard refuses it, so that one odd operation does not spoil a paid reply.
+    #[serde(untagged)]
+    Unknown(Unknown),
+}
+
+/// What reports and rejections call an operation. Stored files hold these names.
+#[derive(Clone, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize)]
+#[strum(serialize_all = "lowercase")]
+#[serde(from = "String", into = "String")]
+pub enum Op {
+    Merge,
+    Fix,
+    Delete,
+    /// The plan's index, which is judged like one more operation.
+    Index,
+    #[strum(default)]
+    Unknown(String),
+}
+
+/// Why text leaves the folder.
+#[derive(Clone, Debug, PartialEq, Eq, Display, EnumString, Serialize, Deserialize)]
+#[strum(serialize_all = "lowercase")]
+#[serde(from = "String", into = "String")]
+pub enum Why {
+    Duplicate,
+    Reworded,
+    Superseded,
+    #[strum(default)]
+    Unknown(String),
+}
+
+/// Models vary the letter case of a name, even under a schema.
+macro_rules! named_in_any_case {
+    ($($kind:ident),*) => {$(
+        impl From<String> for $kind {
+            fn from(name: String) -> Self {
+                name.trim().to_lowercase().parse().unwrap_or(Self::Unknown(name))
+            }
+        }
+
+        impl From<$kind> for String {
+            fn from(kind: $kind) -> Self {
+                kind.to_string()
+            }
+        }
+
+        impl Default for $kind {
+            fn default() -> Self {
+                Self::Unknown(String::new())
+            }
+        }
+    )*};
+}
+named_in_any_case!(Op, Why);
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Merge {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<String>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub target: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub description: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub body: Vec<Part>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub drops: Vec<Drop>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub edits: Vec<Edit>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<String>,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Fix {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub note: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub description: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub edits: Vec<Edit>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<String>,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Delete {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub note: String,
+    pub why: Why,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<String>,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Unknown {
+    pub op: Op,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub note: String,
+    /// Kept, so that `plan.json` can be corrected by hand.
+    #[serde(flatten)]
+    other: serde_json::Map<String, Value>,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Part {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub keep: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub text: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Drop {
+    pub span: String,
+    pub why: Why,
+    pub evidence: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Edit {
+    pub old: String,
+    /// Required, so that a mistyped key cannot turn an edit into a removal.
+    pub new: String,
+    #[serde(default)]
+    pub evidence: Vec<String>,
+}
+
+impl TryFrom<Value> for Operation {
+    type Error = serde_json::Error;
+
+    fn try_from(tree: Value) -> Result<Self, Self::Error> {
+        let any = Unknown::deserialize(&tree)?;
+        Ok(match any.op {
+            Op::Merge => Self::Merge(Merge::deserialize(tree)?),
+            Op::Fix => Self::Fix(Fix::deserialize(tree)?),
+            Op::Delete => Self::Delete(Delete::deserialize(tree)?),
+            Op::Index | Op::Unknown(_) => Self::Unknown(any),
+        })
+    }
+}
+
+impl Operation {
+    pub fn op(&self) -> Op {
+        match self {
+            Self::Merge(_) => Op::Merge,
+            Self::Fix(_) => Op::Fix,
+            Self::Delete(_) => Op::Delete,
+            Self::Unknown(unknown) => unknown.op.clone(),
+        }
+    }
+
+    pub fn reason(&self) -> &str {
+        match self {
+            Self::Merge(Merge { reason, .. })
+            | Self::Fix(Fix { reason, .. })
+            | Self::Delete(Delete { reason, .. })
+            | Self::Unknown(Unknown { reason, .. }) => reason,
+        }
+    }
+
+    /// The notes that it changes.
+    pub fn notes(&self) -> &[String] {
+        match self {
+            Self::Merge(merge) => &merge.sources,
+            Self::Fix(Fix { note, .. }) | Self::Delete(Delete { note, .. }) | Self::Unknown(Unknown { note, .. }) => {
+                std::slice::from_ref(note)
+            }
+        }
+    }
+
+    /// The notes that it builds from blocks of its sources.
+    pub fn targets(&self) -> Vec<&str> {
+        match self {
+            Self::Merge(merge) => vec![&merge.target],
+            Self::Fix(_) | Self::Delete(_) | Self::Unknown(_) => Vec::new(),
+        }
+    }
+
+    pub fn edits(&self) -> &[Edit] {
+        match self {
+            Self::Merge(Merge { edits, .. }) | Self::Fix(Fix { edits, .. }) => edits,
+            Self::Delete(_) | Self::Unknown(_) => &[],
+        }
+    }
+
+    pub fn drops(&self) -> &[Drop] {
+        match self {
+            Self::Merge(merge) => &merge.drops,
+            Self::Fix(_) | Self::Delete(_) | Self::Unknown(_) => &[],
+        }
+    }
+
+    /// Every span that it cites as evidence.
+    pub fn citations(&self) -> impl Iterator<Item = &String> {
+        let own: Vec<&String> = match self {
+            Self::Merge(merge) => {
+                merge.evidence.iter().chain(merge.body.iter().flat_map(|part| &part.evidence)).collect()
+            }
+            Self::Fix(Fix { evidence, .. }) | Self::Delete(Delete { evidence, .. }) => evidence.iter().collect(),
+            Self::Unknown(_) => Vec::new(),
+        };
+        let for_drops = self.drops().iter().flat_map(|drop| &drop.evidence);
+        own.into_iter().chain(for_drops).chain(self.edits().iter().flat_map(|edit| &edit.evidence))
+    }
+}

@@ -1,0 +1,65 @@
+//! Accounts for every line of the old index and of the new one.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::entries::Lister;
+use super::rescue::Rescued;
+use crate::memory::Note;
+use crate::memory::index::{Item, Role};
+use crate::rewrite::outcome::{Change, Effect, Quote};
+use crate::rewrite::rules::loss;
+
+/// Quotes each line of the old index that is neither in the new one nor on a page, and each entry that is new.
+pub fn of_lines(
+    lister: &Lister,
+    items: &[Item],
+    pages: &[Arc<Note>],
+    rescued: &Rescued,
+    recorded: &[Change],
+) -> Vec<Change> {
+    let (context, set) = (lister.context, lister.set);
+    let texts = items.iter().map(|item| item.text.as_str()).chain(pages.iter().map(|page| page.body()));
+    let present: BTreeSet<&str> = texts.flat_map(str::lines).collect();
+    let entries: BTreeMap<&str, &Item> = items.iter().filter_map(|item| Some((item.note()?, item))).collect();
+    let by_place: BTreeMap<usize, &Item> =
+        items.iter().filter_map(|item| Some((*item.lines.as_ref()?.start(), item))).collect();
+    let quote = |old: &Item| {
+        let (index, lines) = (context.before.index.as_ref()?, old.lines.as_ref()?);
+        let relinked = lister.relinker.index_text(&old.text);
+        let now = by_place
+            .get(lines.start())
+            .or(old.note().and_then(|note| entries.get(set.destination(note))))
+            .map(|item| &item.text);
+        let mut change = match (old.entry(), old.note()) {
+            _ if relinked.lines().all(|line| present.contains(line)) => {
+                Change::new(Effect::Relinked, "a link follows its text").to(relinked)
+            }
+            (_, Some(note)) if set.deleted.contains(note) => Change::new(Effect::Metadata, "its note was deleted"),
+            (Some(entry), Some(note)) => {
+                let path = set.destination(note);
+                let added = rescued.additions.get(path).into_iter().flatten().map(String::as_str);
+                let left = [now.map(String::as_str), lister.after.notes.get(path).map(|note| note.text.as_str())];
+                let left: Vec<&str> = left.into_iter().flatten().chain(added).collect();
+                let unmatched = loss::unmatched(&entry.hook, &left.join("\n\n"));
+                Change { unmatched, new: now.cloned(), ..Change::new(Effect::Reworded, "an index entry changed") }
+            }
+            (Some(_), None) => Change { new: now.cloned(), ..Change::new(Effect::Dropped, "its link was dead") },
+            _ => Change::new(Effect::Metadata, "a heading or rule of the old layout"),
+        };
+        change.old = Some(Quote::new(index, lines));
+        Some(change)
+    };
+    let gone = context
+        .items
+        .par_iter()
+        .filter(|old| old.role != Role::Blank && !old.text.lines().all(|line| present.contains(line)));
+    let mut changes: Vec<Change> = gone.filter_map(quote).collect();
+    let quoted: BTreeSet<&String> = recorded.iter().flat_map(|change| &change.new).collect();
+    let fresh =
+        items.iter().filter(|item| item.lines.is_none() && item.role != Role::Blank && !quoted.contains(&item.text));
+    changes.extend(fresh.map(|item| Change::new(Effect::Added, "a new line in the index").to(&item.text)));
+    changes
+}

@@ -1,0 +1,207 @@
+//! Builds the new index from the old one and the `ChangeSet`.
+//!
+//! `listed` vets the plan's wording, `entries` writes the lines and `arrange` orders them. `rescue` keeps what only a
+//! replaced line said, `fit` makes the index load whole with the help of `page`, and `account` quotes what changed.
+
+mod account;
+mod arrange;
+mod entries;
+mod fit;
+mod listed;
+mod page;
+mod rescue;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+
+use super::links::Relinker;
+use super::options::Options;
+use super::outcome::{Change, Effect, Status, Verdict};
+use crate::memory::index::{Item, Role};
+use crate::memory::limit::Limit;
+use crate::memory::{Encoding, INDEX, Memory, Note};
+use crate::plan::{Op, Plan};
+use crate::text::count;
+use entries::Lister;
+use fit::Fitter;
+use listed::{Listed, Listings};
+use page::Pages;
+use rescue::Rescued;
+
+/// This many unlisted notes get one page, if they are most of the folder or all logs.
+const MANY_UNLISTED: usize = 8;
+/// Each attempt aims 15% lower than the one before.
+const FIT_ATTEMPTS: usize = 6;
+const NO_LIMIT: Limit = Limit { lines: usize::MAX, units: usize::MAX };
+
+pub struct Indexed {
+    pub after: Memory,
+    pub verdict: Option<Verdict>,
+    pub upkeep: Vec<Change>,
+    pub notices: Vec<String>,
+}
+
+/// `after` is the new folder, with its links right.
+pub fn build(relinker: &Relinker, after: &Memory, plan: &Plan, options: &Options) -> Result<Indexed> {
+    let lister = Lister::new(relinker, after);
+    let mut changes = Vec::new();
+    let listings = listed::vet(relinker, after, &plan.index, &mut changes);
+    let mut built = Builder::run(&lister, &listings, options.limit)?;
+    changes.append(&mut built.upkeep);
+    if plan.index.is_empty() && changes.is_empty() {
+        return Ok(built);
+    }
+    let id = plan.operations.len() + 1;
+    let (reason, (status, problem)) = match plan.index.is_empty() {
+        true => ("Keeps every note reachable from an index that loads whole.", (Status::Safe, None)),
+        false => ("The plan's index.", options.status(id, !lister.has_new_words(&listings), None)),
+    };
+    if !status.is_applied() {
+        built = Builder::run(&lister, &Listings::new(), options.limit)?;
+    }
+    built.verdict = Some(Verdict {
+        id,
+        op: Op::Index,
+        status,
+        decision: options.decisions.get(&id).copied(),
+        notes: vec![INDEX.into()],
+        target: None,
+        reason: reason.into(),
+        problem,
+        changes,
+        runs: Vec::new(),
+    });
+    Ok(built)
+}
+
+/// The old items with the plan's entries among them.
+fn arranged(lister: &Lister, listings: &Listings) -> Vec<Item> {
+    let (mut items, new) = lister.items(listings);
+    // A plan that lists only a few notes has no view on the order of the rest.
+    if !listings.is_empty() && listings.len() * 2 > items.iter().chain(&new).filter_map(Item::note).count() {
+        return arrange::by_plan(items, new, listings);
+    }
+    arrange::insert(&mut items, new);
+    let old_entries = lister.context.items.iter().filter(|old| old.entry().is_some());
+    arrange::prune(&mut items, &old_entries.map(|old| old.section.clone()).collect());
+    items
+}
+
+struct Builder<'a> {
+    lister: &'a Lister<'a>,
+    items: Vec<Item>,
+    rescued: Rescued<'a>,
+    changes: Vec<Change>,
+    notices: Vec<String>,
+}
+
+impl<'a> Builder<'a> {
+    fn run(lister: &'a Lister<'a>, listings: &Listings, limit: Limit) -> Result<Indexed> {
+        let (context, old) = (lister.context, lister.context.before.index.as_ref());
+        let like = old.or(lister.after.notes.values().next());
+        let encoding = like.map(|note| note.encoding.for_index()).unwrap_or_default();
+        let mut pages = Pages::new(lister, encoding.clone());
+        let (mut items, mut rescued, mut changes) = (arranged(lister, listings), Rescued::new(lister), Vec::new());
+        rescued.headings(&mut items, &mut changes);
+        rescued.hooks(&items, &mut changes);
+
+        let mut builder = Self { lister, items, rescued, changes, notices: Vec::new() };
+        builder.list_unreachable(&mut pages);
+        builder.items =
+            arrange::head_tables(builder.items, context.items.iter().find(|item| item.role == Role::TableHead));
+        let index = builder.fit(&mut pages, &encoding, limit)?;
+
+        let Self { items, rescued, mut changes, notices, .. } = builder;
+        changes.append(&mut pages.changes);
+        let mut upkeep = account::of_lines(lister, &items, &pages.notes, &rescued, &changes);
+        upkeep.append(&mut changes);
+        if old.is_some_and(|old| old.path != INDEX || (old.text == index.text && old.bytes() != index.bytes())) {
+            let reason = format!("the index is saved as {INDEX} in UTF-8, so that Claude Code can load it");
+            upkeep.push(Change::new(Effect::Metadata, reason));
+        }
+        let notes = rescued.into_notes();
+        let is_needed = old.is_some() || !notes.is_empty();
+        let after = lister.after.with_files(notes.into_iter().chain(pages.notes).chain(is_needed.then_some(index)));
+        Ok(Indexed { after, verdict: None, upkeep, notices })
+    }
+
+    fn list_unreachable(&mut self, pages: &mut Pages) {
+        let (after, context) = (self.lister.after, self.lister.context);
+        let index = Arc::new(Note::new(INDEX, arrange::render(&self.items), Default::default()));
+        let listed = after.with_files(after.notes.values().cloned().chain([index]));
+        let reachable = listed.reachable(NO_LIMIT);
+        let unreachable = after.notes.keys().filter(|path| !reachable.contains_key(path.as_str()));
+        let entries: Vec<Item> = unreachable.map(|path| self.lister.new_entry(path, &Listed::default())).collect();
+        let has_index = context.items.iter().any(|item| item.note().is_some());
+        let is_meant = has_index && entries.len() * 2 > after.notes.len();
+        let (mut paged, mut direct): (Vec<Item>, Vec<Item>) =
+            entries.into_iter().partition(|item| is_meant || item.note().is_some_and(|path| path.starts_with("logs/")));
+        if paged.len() < MANY_UNLISTED {
+            direct.append(&mut paged);
+        }
+        self.changes.extend(
+            direct
+                .iter()
+                .map(|item| Change::new(Effect::Added, "an entry for a note that was unreachable").to(&item.text)),
+        );
+        if !paged.is_empty() {
+            let page = pages.add(Some("Unlisted notes"), &paged);
+            self.notices.push(format!(
+                "{} were not in the index, which was probably meant, so they are listed on one page, {}",
+                count(paged.len(), "note"),
+                page.note().unwrap_or_default()
+            ));
+            direct.push(page);
+        }
+        arrange::insert(&mut self.items, direct);
+    }
+
+    /// The index as a file: the old one untouched if nothing changed, else one that loads whole with room to spare.
+    fn fit(&mut self, pages: &mut Pages<'a>, encoding: &Encoding, limit: Limit) -> Result<Arc<Note>> {
+        let context = self.lister.context;
+        let mut room = limit.with_room();
+        let fits = |index: &Note| limit.with_room().holds(limit.load(&index.decoded()).size);
+        let text = arrange::render(&self.items);
+        let is_unchanged =
+            |old: &&Arc<Note>| old.text.trim_end_matches('\n') == text.trim_end_matches('\n') && old.path == INDEX;
+        if let Some(old) =
+            context.before.index.as_ref().filter(is_unchanged).filter(|old| old.encoding.is_loadable() && fits(old))
+        {
+            return Ok(old.clone());
+        }
+        let line_end = encoding.with_line_ends("\n").len();
+        let mut fitter = Fitter {
+            lister: self.lister,
+            pages,
+            items: std::mem::take(&mut self.items),
+            line_end,
+            cut: BTreeMap::new(),
+        };
+        let mut index = Note::new(INDEX, text, encoding.clone());
+        // The fitter counts items. Claude Code's own count has corners that it does not know, so that has the last word.
+        for _ in 0..FIT_ATTEMPTS {
+            if fits(&index) {
+                break;
+            }
+            let blanks = fitter.items.iter().filter(|item| item.role == Role::Blank).count();
+            fitter.fit(room);
+            self.changes.extend((blanks > 0).then(|| {
+                Change::new(Effect::Metadata, format!("{} dropped to make room", count(blanks, "blank line")))
+            }));
+            index = Note::new(INDEX, arrange::render(&fitter.items), encoding.clone());
+            room = room.percent(85);
+        }
+        if !fits(&index) {
+            bail!(
+                "no index fits in {} lines and {} units\nRaise --limit-lines or --limit-size.",
+                limit.lines,
+                limit.units
+            );
+        }
+        self.items = fitter.items;
+        self.rescued.cut_hooks(fitter.cut.values(), &mut self.changes);
+        Ok(Arc::new(index))
+    }
+}

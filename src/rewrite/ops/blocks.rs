@@ -1,0 +1,208 @@
+//! The fate of each block of an operation's sources. A block leaves only for a reason that holds.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::layout::{Block, Piece};
+use crate::facts::{Fact, Known};
+use crate::meaning::contradictions;
+use crate::memory::{Lines, Note};
+use crate::plan::{self, Part, Why};
+use crate::rewrite::draft::Line;
+use crate::rewrite::outcome::{Change, Effect, Quote};
+use crate::rewrite::reasons::{PutBack, Refusal};
+use crate::rewrite::rules::Rules;
+use crate::rewrite::rules::evidence::Subject;
+use crate::rewrite::rules::invention::Vetter;
+use crate::text::markdown::heading;
+
+#[derive(Clone, PartialEq)]
+pub enum Fate {
+    Kept,
+    /// Another source has its whole note word for word.
+    Copy,
+    /// What stays says the same.
+    Repeat(Why),
+    Overruled,
+    PutBack(PutBack),
+}
+
+pub struct Blocks<'a> {
+    rules: &'a Rules<'a>,
+    pub sources: &'a [Arc<Note>],
+    /// A block that is not here has not been mentioned so far.
+    pub fates: BTreeMap<Block, Fate>,
+    pub changes: Vec<Change>,
+}
+
+/// The drop that names each block.
+pub type Drops<'p> = BTreeMap<Block, &'p plan::Drop>;
+
+impl<'a> Blocks<'a> {
+    pub fn new(rules: &'a Rules<'a>, sources: &'a [Arc<Note>]) -> Self {
+        Self { rules, sources, fates: BTreeMap::new(), changes: Vec::new() }
+    }
+
+    pub fn of_source(&self, source: usize) -> impl ExactSizeIterator<Item = Block> + use<> {
+        (0..self.sources[source].blocks().len()).map(move |at| Block { source, at })
+    }
+
+    pub fn unmentioned(&self) -> Vec<Block> {
+        let all = (0..self.sources.len()).flat_map(|source| self.of_source(source));
+        all.filter(|block| !self.fates.contains_key(block)).collect()
+    }
+
+    pub fn with_fate(&self, test: impl Fn(&Fate) -> bool) -> BTreeSet<Block> {
+        self.fates.iter().filter(|(_, fate)| test(fate)).map(|(block, _)| *block).collect()
+    }
+
+    pub fn is_kept(&self, block: Block) -> bool {
+        self.fates.get(&block) == Some(&Fate::Kept)
+    }
+
+    pub fn text(&self, block: Block) -> &'a str {
+        self.sources[block.source].block(block.at)
+    }
+
+    /// The words of a block that is a heading.
+    pub fn heading(&self, block: Block) -> Option<&'a str> {
+        heading(self.text(block).lines().next()?).map(|(_, text)| text)
+    }
+
+    /// The block that a line of a draft was copied from.
+    pub fn of_line(&self, line: &Line) -> Option<Block> {
+        let (note, number) = line.from.as_ref()?;
+        let source = self.sources.iter().position(|source| source.path == note.path)?;
+        Some(Block { source, at: note.blocks_in(&(*number..=*number)).next()? })
+    }
+
+    /// `first` and `last` are of one source.
+    pub fn quote(&self, first: Block, last: Block) -> Quote {
+        let note = &self.sources[first.source];
+        Quote::new(note, &(*note.blocks()[first.at].start()..=*note.blocks()[last.at].end()))
+    }
+
+    /// The source that `span` names, and its lines.
+    fn locate(&self, span: &str) -> Result<(usize, Lines), Refusal> {
+        let (note, lines) = self.rules.context.span(span)?;
+        let source = self.sources.iter().position(|source| source.path == note.path);
+        Ok((source.ok_or_else(|| Refusal::ForeignSpan(span.into()))?, lines))
+    }
+
+    /// Vets the new text of `body`, and keeps each block that it points at, the first time that it does.
+    pub fn keep(&mut self, body: &[Part], vetter: &mut Vetter) -> Result<Vec<Piece>, Refusal> {
+        let mut pieces = Vec::new();
+        for part in body {
+            if !part.text.trim().is_empty() {
+                let text = self.rules.context.unmask(&part.text, self.sources)?;
+                self.changes.extend(vetter.vet(&text)?);
+                let evidence = self.rules.evidence.against(Subject::Passage(&text), &part.evidence).unwrap_or_default();
+                self.changes.push(Change::new(Effect::Added, "new text").to(&text).citing(evidence));
+                pieces.push(Piece::Text(text));
+            }
+            if !part.keep.is_empty() {
+                let (source, lines) = self.locate(&part.keep)?;
+                for block in self.sources[source].blocks_in(&lines).map(|at| Block { source, at }) {
+                    if self.fates.insert(block, Fate::Kept).is_none() {
+                        pieces.push(Piece::Block(block));
+                    }
+                }
+            }
+        }
+        Ok(pieces)
+    }
+
+    /// A block is dropped only if drops cover all of it, and nothing keeps it. The strictest drop decides.
+    pub fn named_by<'p>(&self, drops: &'p [plan::Drop]) -> Result<Drops<'p>, Refusal> {
+        let (mut named, mut covered) = (Drops::new(), BTreeSet::new());
+        for drop in drops {
+            if let Why::Unknown(why) = &drop.why {
+                return Err(Refusal::UnknownWhy(why.clone()));
+            }
+            let (source, lines) = self.locate(&drop.span)?;
+            for block in self.sources[source].blocks_in(&lines).map(|at| Block { source, at }) {
+                if drop.why != Why::Superseded || !named.contains_key(&block) {
+                    named.insert(block, drop);
+                }
+            }
+            covered.extend(lines.map(|line| (source, line)));
+        }
+        named.retain(|block, _| {
+            let note = &self.sources[block.source];
+            let is_covered = |line: usize| covered.contains(&(block.source, line)) || note.line(line).trim().is_empty();
+            !self.is_kept(*block) && note.blocks()[block.at].clone().all(is_covered)
+        });
+        Ok(named)
+    }
+
+    /// A `superseded` block is overruled by its evidence, or put back. A repeat is taken at its word for now.
+    pub fn drop(&mut self, drops: Drops) {
+        let (superseded, repeats): (Vec<_>, Vec<_>) =
+            drops.into_iter().partition(|(_, drop)| drop.why == Why::Superseded);
+        self.fates.extend(repeats.into_iter().map(|(block, drop)| (block, Fate::Repeat(drop.why.clone()))));
+        for run in superseded.chunk_by(|(a, by), (b, also_by)| std::ptr::eq(*by, *also_by) && a.next() == *b) {
+            let ((first, drop), (last, _)) = (run[0], run[run.len() - 1]);
+            let old = self.quote(first, last);
+            let fate = match self.rules.evidence.against(Subject::Passage(&old.text), &drop.evidence) {
+                Ok(evidence) => {
+                    self.changes.push(Change::new(Effect::Overruled, "dropped as superseded").of(old).citing(evidence));
+                    Fate::Overruled
+                }
+                Err(why) => Fate::PutBack(PutBack::NotOverruled(why)),
+            };
+            self.fates.extend(run.iter().map(|(block, _)| (*block, fate.clone())));
+        }
+    }
+
+    pub fn repeats(&self) -> Vec<(Block, Why)> {
+        let repeat = |(block, fate): (&Block, &Fate)| match fate {
+            Fate::Repeat(why) => Some((*block, why.clone())),
+            _ => None,
+        };
+        self.fates.iter().filter_map(repeat).collect()
+    }
+
+    /// The repeats that the text which is `left` contradicts.
+    pub fn contradicted(&self, left: &str) -> BTreeMap<Block, PutBack> {
+        let repeats = self.repeats();
+        let texts: Vec<&str> = repeats.iter().map(|(block, _)| self.text(*block)).collect();
+        let lines_with_gap = |text: &str| text.matches('\n').count() + 2;
+        let by_line: Vec<&(Block, Why)> =
+            repeats.iter().zip(&texts).flat_map(|(repeat, text)| vec![repeat; lines_with_gap(text)]).collect();
+        let mut found = BTreeMap::new();
+        for contradiction in contradictions(&texts.join("\n\n"), left) {
+            if let Some((block, why)) = by_line.get(contradiction.line - 1) {
+                found.entry(*block).or_insert(PutBack::Contradicted { why: why.clone(), how: contradiction.message });
+            }
+        }
+        found
+    }
+
+    /// The repeats that hold an exact fact which is not `known`.
+    pub fn unique(&self, mut known: Known) -> BTreeMap<Block, PutBack> {
+        let mut found = BTreeMap::new();
+        for (block, why) in self.repeats() {
+            let text = self.text(block);
+            let missing = known.lacks(&self.rules.context.before.prose(&self.sources[block.source].path, text));
+            if !missing.is_empty() {
+                known.add(text);
+                found.insert(block, PutBack::Unique { why, facts: missing.iter().map(Fact::quoted).collect() });
+            }
+        }
+        found
+    }
+
+    /// False if there is none.
+    pub fn put_back(&mut self, blocks: BTreeMap<Block, PutBack>) -> bool {
+        let has_any = !blocks.is_empty();
+        self.fates.extend(blocks.into_iter().map(|(block, why)| (block, Fate::PutBack(why))));
+        has_any
+    }
+
+    /// Each run of neighbouring blocks that share a fate, quoted.
+    pub fn runs(&self, test: impl Fn(&Fate) -> bool) -> Vec<(Quote, Fate)> {
+        let blocks: Vec<(&Block, &Fate)> = self.fates.iter().filter(|(_, fate)| test(fate)).collect();
+        let runs = blocks.chunk_by(|(a, fate), (b, same)| a.next() == **b && fate == same);
+        runs.map(|run| (self.quote(*run[0].0, *run[run.len() - 1].0), run[0].1.clone())).collect()
+    }
+}

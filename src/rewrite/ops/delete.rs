@@ -1,0 +1,132 @@
+//! The `delete` operation. Links to the deleted note go to its evidence.
+
+use std::sync::Arc;
+
+use super::header;
+use super::proposal::{Proposal, Successor};
+use crate::facts::{Fact, Known};
+use crate::meaning::contradictions;
+use crate::memory::Note;
+use crate::memory::frontmatter::is_managed;
+use crate::memory::index::{Entry, Item};
+use crate::plan::{Delete, Why};
+use crate::rewrite::context::Context;
+use crate::rewrite::draft::Line;
+use crate::rewrite::outcome::{Change, Effect, Quote};
+use crate::rewrite::reasons::Refusal;
+use crate::rewrite::rules::evidence::Subject;
+use crate::rewrite::rules::invention::Vetter;
+use crate::rewrite::rules::{Rules, loss};
+
+struct Deletion<'a> {
+    context: &'a Context<'a>,
+    note: &'a Arc<Note>,
+    evidence: Vec<Quote>,
+}
+
+pub fn propose(rules: &Rules, delete: &Delete, sources: Vec<Arc<Note>>) -> Result<Proposal, Refusal> {
+    let (context, note) = (rules.context, &sources[0]);
+    if let Why::Unknown(why) = &delete.why {
+        return Err(Refusal::UnknownWhy(why.clone()));
+    }
+    Vetter::new(context, &[], &note.path).citing(&delete.evidence)?;
+    let subject = format!("{}\n{}\n{}", note.title(), note.description(), note.body());
+    let evidence = rules.evidence.against(Subject::Note(&subject), &delete.evidence)?;
+    let cited: Vec<&Arc<Note>> = evidence.iter().filter_map(|quote| context.before.notes.get(&quote.file)).collect();
+    let deletion = Deletion { context, note, evidence };
+
+    let Some(successor) = cited.first() else {
+        deletion.ensure_unlinked()?;
+        return if delete.why == Why::Superseded {
+            Ok(deletion.superseded(None))
+        } else {
+            Err(Refusal::RepeatsTranscript)
+        };
+    };
+    let left: String = cited.iter().map(|cited| rules.evidence.lasting(cited, cited.body_lines())).collect();
+    let is_copy = note.wording() == successor.wording() && left.trim() == successor.body().trim();
+    if delete.why == Why::Superseded && !is_copy {
+        return Ok(deletion.superseded(Some(successor)));
+    }
+    Ok(Proposal { is_safe: is_copy, ..deletion.repeat(successor, &left)? })
+}
+
+impl Deletion<'_> {
+    fn whole(&self) -> Quote {
+        Quote::new(self.note, &(1..=self.note.line_count()))
+    }
+
+    fn proposal(&self, successor: Option<Successor>, changes: Vec<Change>) -> Proposal {
+        Proposal { sources: vec![self.note.clone()], draft: None, successor, is_safe: false, changes }
+    }
+
+    fn ensure_unlinked(&self) -> Result<(), Refusal> {
+        let (before, path) = (self.context.before, self.note.path.as_str());
+        let links_here = |other: &&Arc<Note>| {
+            other.links().iter().any(|link| before.resolve(&other.path, link).path() == Some(path))
+        };
+        match before.notes.values().filter(|other| other.path != path).find(links_here) {
+            Some(other) => Err(Refusal::LinkStranded(other.path.clone())),
+            None => Ok(()),
+        }
+    }
+
+    fn superseded(&self, successor: Option<&Arc<Note>>) -> Proposal {
+        let mut overruled = vec![self.whole()];
+        // With no note to move into, a fact that only its index entry holds is overruled with it.
+        if successor.is_none_or(|successor| self.context.protection.of(successor).is_some()) {
+            let quote = |item: &Item| Some(Quote::new(self.context.before.index.as_ref()?, item.lines.as_ref()?));
+            overruled.extend(self.entries_beyond(&Known::of(&self.note.text)).into_iter().filter_map(quote));
+        }
+        let change =
+            |old| Change::new(Effect::Overruled, "deleted as superseded").of(old).citing(self.evidence.clone());
+        let successor = successor.map(|note| Successor { path: note.path.clone(), gains: Vec::new() });
+        self.proposal(successor, overruled.into_iter().map(change).collect())
+    }
+
+    /// `left` is the text of the cited notes that outlasts the plan.
+    fn repeat(&self, successor: &Note, left: &str) -> Result<Proposal, Refusal> {
+        let (before, note) = (self.context.before, self.note);
+        let mut known = Known::of(left);
+        let missing = known.lacks(&before.prose(&note.path, note.body()));
+        if !missing.is_empty() {
+            return Err(Refusal::HoldsUniqueFacts(missing.iter().map(Fact::quoted).collect()));
+        }
+        if let Some(found) = contradictions(note.body(), left).into_iter().next() {
+            return Err(Refusal::ContradictsEvidence(found.message));
+        }
+        // The successor's own description may be replaced, but then its facts move into its body.
+        known.add(successor.description());
+        let unique = loss::unique_phrases(before, &note.path, &labels(note), &mut known);
+        let must_move = unique.is_some() || !self.entries_beyond(&known).is_empty();
+        if must_move && self.context.protection.of(successor).is_some() {
+            return Err(Refusal::SuccessorProtected(successor.path.clone()));
+        }
+
+        let deleted =
+            Change::new(Effect::Dropped, "deleted as a repeat").of(self.whole()).citing(self.evidence.clone());
+        let mut changes = vec![Change { unmatched: loss::unmatched(note.body(), left), ..deleted }];
+        let mut gains = Vec::new();
+        if let Some(phrases) = unique {
+            gains = Line::derived(&format!("{}{phrases}", header::FROM_DESCRIPTION), note);
+            let reason = format!("only its frontmatter said this, so it moved into {}", successor.path);
+            changes.push(Change::new(Effect::Moved, reason).to(phrases));
+        }
+        Ok(self.proposal(Some(Successor { path: successor.path.clone(), gains }), changes))
+    }
+
+    /// The index entries of the note that hold a fact which is not `known`.
+    fn entries_beyond(&self, known: &Known) -> Vec<&Item> {
+        let words = |entry: &Entry| self.context.before.prose("", &format!("{} {}", entry.title, entry.hook));
+        let says_more = |item: &&Item| item.entry().is_some_and(|entry| !known.lacks(&words(entry)).is_empty());
+        self.context.entries_of(&self.note.path).filter(says_more).collect()
+    }
+}
+
+/// What a note's frontmatter says in words: its description, a free-text name, and the user's own keys.
+fn labels(note: &Note) -> String {
+    let custom = note.front.fields.iter().filter(|field| !is_managed(&field.key));
+    let custom = custom.map(|field| format!("{}: {}", field.key, field.value));
+    let free_name = note.name().filter(|name| name.contains(' ')).map(str::to_owned);
+    [note.description().to_owned()].into_iter().chain(free_name).chain(custom).collect::<Vec<_>>().join("; ")
+}

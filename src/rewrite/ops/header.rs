@@ -1,0 +1,230 @@
+//! The frontmatter of a changed note. It follows its sources' shape, and is written line by line.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use crate::facts::Known;
+use crate::memory::frontmatter::{Field, MERGED_FROM, is_managed, quote};
+use crate::memory::link::{Kind, Link};
+use crate::memory::{Note, path};
+use crate::rewrite::context::Context;
+use crate::rewrite::draft::{Draft, Line};
+use crate::rewrite::outcome::{Change, Effect, Quote};
+use crate::rewrite::rules::loss;
+
+pub const FROM_DESCRIPTION: &str = "From an earlier description: ";
+
+fn distinct<T: PartialEq>(values: impl Iterator<Item = T>) -> Vec<T> {
+    values.fold(Vec::new(), |mut all, value| {
+        if !all.contains(&value) {
+            all.push(value);
+        }
+        all
+    })
+}
+
+/// Replaces the description of a note that keeps the rest of its frontmatter.
+pub fn describe(draft: &mut Draft, note: &Note, description: &str) {
+    let field = note.front.field("description");
+    let line = format!("{}description: {}", " ".repeat(field.map_or(0, |field| field.indent)), quote(description));
+    match field {
+        Some(field) => drop(draft.front.splice(field.lines.start() - 1..*field.lines.end(), Line::written(&line))),
+        None if draft.front.is_empty() => {
+            draft.front = Line::written(&format!("---\nname: {}\n{line}\n---\n", quote(note.stem()))).collect();
+        }
+        None => {
+            let at = note.front.field("name").filter(|name| name.indent == 0).map_or(1, |name| *name.lines.end());
+            draft.front.splice(at..at, Line::written(&line));
+        }
+    }
+}
+
+/// Records that the old descriptions give way to `new`, and moves each fact that only they held into the note.
+pub fn retire_descriptions(
+    context: &Context,
+    draft: &mut Draft,
+    notes: &[Arc<Note>],
+    new: &str,
+    changes: &mut Vec<Change>,
+) {
+    let mut known = Known::of(&draft.text());
+    Change::overruled(changes).for_each(|old| known.add(&old.text));
+    if notes.iter().all(|note| note.description().is_empty()) {
+        changes.push(Change::new(Effect::Added, "a description").to(new));
+    }
+    for note in notes {
+        let Some(field) = note.front.field("description").filter(|field| !field.value.is_empty() && field.value != new)
+        else {
+            continue;
+        };
+        let unmatched = loss::unmatched(&field.value, &draft.text());
+        changes.push(Change {
+            unmatched,
+            ..Change::new(Effect::Reworded, "a new description").of(Quote::new(note, &field.lines)).to(new)
+        });
+        if let Some(phrases) = loss::unique_phrases(context.before, &note.path, &field.value, &mut known) {
+            draft.append(Line::derived(&format!("{FROM_DESCRIPTION}{phrases}"), note));
+            changes.push(
+                Change::new(
+                    Effect::Moved,
+                    format!("only the description of {} said this, so it moved into the note", note.path),
+                )
+                .to(phrases),
+            );
+        }
+    }
+}
+
+pub fn joined_descriptions(notes: &[Arc<Note>]) -> String {
+    distinct(notes.iter().map(|note| note.description()).filter(|text| !text.is_empty()))
+        .join("; ")
+        .replace(".; ", ". ")
+}
+
+/// Frontmatter for the merge of `notes` into `target`.
+pub fn merged(context: &Context, notes: &[Arc<Note>], target: &str, description: &str) -> Vec<Line> {
+    let mut notes: Vec<&Arc<Note>> = notes.iter().collect();
+    notes.sort_by_key(|note| (note.front.lines == 0, note.path != target));
+    let name = name(context, &notes, target);
+    let mut header = Header::shaped_like(notes[0]);
+    header.set_name_and_description(&name, description);
+    header.add_fields(&notes);
+    header.add_old_names(&notes, &[&name, path::stem(target)]);
+    header.add_comments(&notes);
+    header.lines()
+}
+
+struct Header<'a> {
+    /// The note whose shape it follows.
+    lead: &'a Arc<Note>,
+    /// The indent under `metadata:`, or 0 if the lead has none.
+    nested: usize,
+    top: Vec<Line>,
+    metadata: Vec<Line>,
+}
+
+impl<'a> Header<'a> {
+    fn shaped_like(lead: &'a Arc<Note>) -> Self {
+        let nested = lead.front.fields.iter().map(|field| field.indent).max().unwrap_or(0);
+        Self { lead, nested, top: Vec::new(), metadata: Vec::new() }
+    }
+
+    fn add(&mut self, indent: usize, lines: impl IntoIterator<Item = Line>) {
+        if indent > 0 { self.metadata.extend(lines) } else { self.top.extend(lines) }
+    }
+
+    fn set_name_and_description(&mut self, name: &str, description: &str) {
+        let lead = self.lead;
+        let as_it_was =
+            |key: &str, value: &str| lead.front.field(key).filter(|old| old.value == value && old.indent == 0);
+        match as_it_was("name", name) {
+            Some(field) => self.top.extend(Line::copied(lead, field.lines.clone())),
+            None => self.top.extend(Line::written(&format!("name: {}", quote(name)))),
+        }
+        match as_it_was("description", description) {
+            Some(field) => self.top.extend(Line::copied(lead, field.lines.clone())),
+            None if description.is_empty() => {}
+            None => self.top.extend(Line::derived(&format!("description: {}", quote(description)), lead)),
+        }
+    }
+
+    fn add_fields(&mut self, notes: &[&Arc<Note>]) {
+        let all = || notes.iter().flat_map(|note| note.front.fields.iter().map(move |field| (*note, field)));
+        let mut keys = distinct(all().map(|(_, field)| field.key.as_str()).chain(["type"]));
+        keys.retain(|key| !matches!(*key, "name" | "description" | MERGED_FROM));
+        for key in keys {
+            let fields: Vec<(&Arc<Note>, &Field)> = all().filter(|(_, field)| field.key == key).collect();
+            let custom = fields.first().map(|(_, field)| *field).filter(|_| !is_managed(key));
+            let is_nested = self.lead.front.field(key).or(custom).is_none_or(|field| field.indent > 0);
+            let indent = if is_nested { self.nested } else { 0 };
+            if key != "type" {
+                self.add(indent, combine(key, &fields, indent));
+            } else if let Some(kind) = strongest_type(notes) {
+                self.add(indent, Line::derived(&format!("{}type: {}", " ".repeat(indent), quote(kind)), self.lead));
+            }
+        }
+    }
+
+    /// The names that the notes went by, so that a link written later still finds them.
+    fn add_old_names(&mut self, notes: &[&Arc<Note>], current: &[&str]) {
+        let fields = notes.iter().flat_map(|note| &note.front.fields).filter(|field| field.key == MERGED_FROM);
+        let earlier = fields.flat_map(|field| field.items().unwrap_or_default());
+        let own = notes.iter().flat_map(|note| [Some(note.stem()), note.name()]).flatten().map(str::to_owned);
+        let names = distinct(earlier.chain(own).filter(|name| !current.contains(&name.as_str())));
+        if !names.is_empty() {
+            let line = format!("{}{MERGED_FROM}: {}", " ".repeat(self.nested), list(&names));
+            self.add(self.nested, Line::written(&line));
+        }
+    }
+
+    /// Comments, and whatever else is no field.
+    fn add_comments(&mut self, notes: &[&Arc<Note>]) {
+        for note in notes {
+            let is_stray = |line: &usize| {
+                let text = note.line(*line).trim();
+                !text.is_empty()
+                    && text != "metadata:"
+                    && !note.front.fields.iter().any(|field| field.lines.contains(line))
+            };
+            self.top.extend((2..note.front.lines).filter(is_stray).flat_map(|line| Line::copied(note, line..=line)));
+        }
+    }
+
+    fn lines(self) -> Vec<Line> {
+        let mut old_lines = (2..self.lead.front.lines).map(|line| self.lead.line(line));
+        let opening = old_lines.find(|line| line.trim_end() == "metadata:").filter(|_| !self.metadata.is_empty());
+        let opening = opening.into_iter().flat_map(Line::written);
+        Line::written("---").chain(self.top).chain(opening).chain(self.metadata).chain(Line::written("---")).collect()
+    }
+}
+
+/// A note that holds what the user said stays a note of that type.
+fn strongest_type<'a>(notes: &[&'a Arc<Note>]) -> Option<&'a str> {
+    let rank = |kind: &&str| ["feedback", "user"].iter().position(|high| kind.eq_ignore_ascii_case(high));
+    notes.iter().filter_map(|note| note.kind()).min_by_key(|kind| rank(kind).unwrap_or(usize::MAX))
+}
+
+/// The target keeps its own name. A new note is named after its file, with dashes if its sources are.
+fn name(context: &Context, notes: &[&Arc<Note>], target: &str) -> String {
+    let stem = path::stem(target);
+    if let Some(own) = notes.iter().find(|note| note.path == target) {
+        return own.name().unwrap_or(stem).to_owned();
+    }
+    let dashed = stem.replace('_', "-");
+    let uses_dashes = notes.iter().filter_map(|note| note.name()).any(|name| !name.contains(['_', ' ']));
+    let link = Link::new(Kind::Value, &dashed, 0..0);
+    if uses_dashes && context.before.resolve(target, &link).path().is_none() { dashed } else { stem.to_owned() }
+}
+
+fn list(values: &[String]) -> String {
+    format!("[{}]", values.iter().map(|value| quote(value)).collect::<Vec<_>>().join(", "))
+}
+
+/// One key of several notes: as it was if they agree, else every value in a list, else under numbered keys.
+fn combine(key: &str, fields: &[(&Arc<Note>, &Field)], indent: usize) -> Vec<Line> {
+    let mut fields = fields.to_vec();
+    if key == "modified" {
+        fields = fields.into_iter().max_by_key(|(_, field)| &field.value).into_iter().collect();
+    }
+    let mut seen = BTreeSet::new();
+    fields.retain(|(_, field)| seen.insert(&field.value));
+    let margin = " ".repeat(indent);
+    let items: Option<Vec<Vec<String>>> = fields.iter().map(|(_, field)| field.items()).collect();
+    if let Some(items) = items.filter(|_| fields.len() > 1) {
+        let values = distinct(items.into_iter().flatten().filter(|value| !value.is_empty()));
+        return Line::derived(&format!("{margin}{}: {}", quote(key), list(&values)), fields[0].0);
+    }
+    let mut lines = Vec::new();
+    for ((note, field), number) in fields.into_iter().zip(1..) {
+        if field.indent == indent && number == 1 {
+            lines.extend(Line::copied(note, field.lines.clone()));
+        } else {
+            let key = if number == 1 { key.to_owned() } else { format!("{key}_{number}") };
+            lines.extend(Line::derived(
+                &format!("{margin}{}:{}", quote(&key), field.raw.replace('\n', &format!("\n{margin}"))),
+                note,
+            ));
+        }
+    }
+    lines
+}

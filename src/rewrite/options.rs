@@ -1,0 +1,51 @@
+//! What the user asked for and decided.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::outcome::{Answer, Decision, Quote, Status};
+use super::reasons::Withheld;
+use crate::memory::limit::Limit;
+use crate::memory::protection::Protection;
+
+/// Everything besides the folder and the plan that a result depends on. It is saved, so that a result can be rebuilt.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Options {
+    pub limit: Limit,
+    pub safe_only: bool,
+    pub allow_large_loss: bool,
+    pub pin: Vec<String>,
+    pub exclude: Vec<String>,
+    /// By operation id.
+    pub decisions: BTreeMap<usize, Decision>,
+    /// Operations that are like one rejected in an earlier run.
+    pub rejected_before: BTreeSet<usize>,
+    /// By conflict id.
+    pub answers: BTreeMap<usize, Answer>,
+    /// Passages from outside the folder that may be cited.
+    pub passages: Vec<Quote>,
+}
+
+impl Options {
+    pub fn protection(&self) -> Result<Protection> {
+        Protection::new(&self.pin, &self.exclude)
+    }
+
+    /// The status of an operation that no rule refuses, and why it is withheld if it is. The user's word comes first.
+    pub(super) fn status(&self, id: usize, is_safe: bool, by_rule: Option<Withheld>) -> (Status, Option<String>) {
+        let withheld = match self.decisions.get(&id) {
+            Some(Decision::Accepted) => None,
+            Some(Decision::Rejected) => Some(Withheld::Rejected),
+            None if self.rejected_before.contains(&id) => Some(Withheld::RejectedBefore),
+            None => by_rule.or((self.safe_only && !is_safe).then_some(Withheld::SafeOnly)),
+        };
+        match withheld {
+            Some(why) => (Status::Withheld, Some(why.to_string())),
+            None if is_safe => (Status::Safe, None),
+            None => (Status::Review, None),
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! Why something in a plan is not done as asked. Reasons are values, and are worded only here.
+
+use thiserror::Error;
+
+use crate::memory::INDEX;
+use crate::plan::{Op, Why};
+use crate::text::{clip, some_of};
+
+/// How many characters of a plan's text, and how many facts, a reason quotes.
+const QUOTED: usize = 60;
+const FACTS: usize = 3;
+
+/// Worded to follow "refused: ".
+#[derive(Clone, Debug, Error)]
+pub enum Refusal {
+    #[error("`{0}` is not an operation; they are merge, fix and delete")]
+    UnknownOp(Op),
+    #[error("`why` is `{0}`, not duplicate, reworded or superseded")]
+    UnknownWhy(String),
+    #[error("it names no source")]
+    NoSource,
+    #[error("it changes nothing")]
+    NoChange,
+    #[error("there is no note `{0}`")]
+    NoNote(String),
+    #[error("there is no span `{span}`: {note} has {lines} lines")]
+    NoSpan { span: String, note: String, lines: usize },
+    #[error("{0} is not in one of its own sources")]
+    ForeignSpan(String),
+    #[error("operation {by} already changed {note}")]
+    AlreadyChanged { by: usize, note: String },
+
+    #[error("{INDEX} changes only through the plan's `index`")]
+    ChangesIndex,
+    #[error("{note} is protected ({why})")]
+    Protected { note: String, why: &'static str },
+    #[error("{linker} is protected and links to {note}, which would be gone")]
+    BreaksProtectedLink { linker: String, note: String },
+    #[error("{linker} is protected and has a link that {target} would take over")]
+    CapturesProtectedLink { linker: String, target: String },
+    #[error("the target `{0}` is not a plain relative .md path inside the folder")]
+    OddTarget(String),
+    #[error("the target {target} collides with {other}")]
+    TargetTaken { target: String, other: String },
+    #[error("the target {0} is inside a folder that is named like a note")]
+    TargetInsideNote(String),
+    #[error("the target {target} is protected ({why})")]
+    TargetProtected { target: String, why: &'static str },
+    #[error("two sources define `[{0}]` differently, so one's references would reach the other's")]
+    LabelsClash(String),
+
+    #[error("its new text holds a control character")]
+    ControlCharacter,
+    #[error("“{}” has a placeholder that stands for no secret of its own notes", clip(.0, QUOTED))]
+    ForeignSecret(String),
+    #[error("its link to `{0}` leads nowhere")]
+    DeadLink(String),
+    #[error("`{0}` is invented: no note says it")]
+    Invented(String),
+    #[error("the new {what} was not used: {why}")]
+    WordingUnused { what: &'static str, why: Box<Refusal> },
+
+    #[error("the old text of an edit, “{}”, {mismatch}", clip(.old, QUOTED))]
+    EditMismatch { old: String, mismatch: Mismatch },
+    #[error("in an edit {swap}, and {evidence}")]
+    EditSwaps { swap: String, evidence: NoEvidence },
+    #[error("an edit removes {}, and {evidence}", some_of(.facts, FACTS))]
+    EditRemoves { facts: Vec<String>, evidence: NoEvidence },
+
+    #[error(transparent)]
+    Evidence(#[from] NoEvidence),
+    #[error("its only evidence is a transcript, so the link in {0} would have nowhere to go")]
+    LinkStranded(String),
+    #[error("a transcript is no place to keep what it says")]
+    RepeatsTranscript,
+    #[error("it is not a repeat: {} would leave the folder with it", some_of(.0, FACTS))]
+    HoldsUniqueFacts(Vec<String>),
+    #[error("it is not a repeat, since its evidence says otherwise: {0}")]
+    ContradictsEvidence(String),
+    #[error("a fact of its description or hook would have to move into {0}, which is protected")]
+    SuccessorProtected(String),
+}
+
+#[derive(Clone, Copy, Debug, Error)]
+pub enum Mismatch {
+    #[error("is not in the text")]
+    Absent,
+    #[error("is in the text more than once")]
+    Repeated,
+    #[error("runs across two notes")]
+    AcrossNotes,
+}
+
+/// Why no cited span counts.
+#[derive(Clone, Debug, PartialEq, Error)]
+pub enum NoEvidence {
+    #[error("it cites no evidence")]
+    NoneCited,
+    #[error("its evidence {span} {flaw}")]
+    Flawed { span: String, flaw: Flaw },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Error)]
+pub enum Flaw {
+    #[error("does not exist")]
+    Missing,
+    #[error("is in the index, which cannot overrule a note")]
+    InIndex,
+    #[error("is in an excluded note")]
+    Excluded,
+    #[error("is frontmatter, blank, or removed by the plan")]
+    NotLasting,
+    #[error("is on another subject")]
+    OffSubject,
+}
+
+/// Why an operation waits for the user's word.
+#[derive(Clone, Debug, Error)]
+pub enum Withheld {
+    #[error("you rejected it")]
+    Rejected,
+    #[error("you rejected it before, and its notes have not changed")]
+    RejectedBefore,
+    #[error("--safe-only holds it back")]
+    SafeOnly,
+    #[error("it deletes a {kind} note")]
+    DeletesPersonal { kind: String },
+    #[error("only the assistant's own words overrule the {kind} note {note}")]
+    Hearsay { kind: String, note: String },
+    #[error("it leaves next to nothing of the {kind} note {note}")]
+    EmptiesPersonal { kind: String, note: String },
+}
+
+/// Why a block stays although the plan does not keep it.
+#[derive(Clone, Debug, PartialEq, Error)]
+pub enum PutBack {
+    #[error("the plan neither keeps nor drops it")]
+    Unmentioned,
+    #[error("it is dropped as superseded, but {0}")]
+    NotOverruled(NoEvidence),
+    #[error("it is dropped as {why}, but the merged note says otherwise: {how}")]
+    Contradicted { why: Why, how: String },
+    #[error("it is dropped as {why}, but only it says {}", some_of(.facts, FACTS))]
+    Unique { why: Why, facts: Vec<String> },
+    #[error("without it, its text would stand under “{0}”")]
+    HeadsItsText(String),
+}
