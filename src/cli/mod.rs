@@ -24,7 +24,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::interrupt;
 use app::{App, Found};
-use args::{FolderArg, Format, Global};
+use args::{FolderArg, Global};
 
 /// Consolidates a Claude Code memory folder, and cannot silently lose anything.
 #[derive(Parser)]

@@ -67,6 +67,13 @@ impl Link {
         self.label.clone().map_or(&self.target, |label| &text[label])
     }
 
+    /// The heading that it points at in `text`, as written.
+    pub fn anchor<'a>(&self, text: &'a str) -> Option<&'a str> {
+        let rest = text[self.target_range.end..self.range.end].strip_prefix('#')?;
+        let ends: &[char] = if self.kind == Kind::Wiki { &['|', ']'] } else { &[' ', ')', '>'] };
+        rest.split(ends).next()
+    }
+
     /// Everything but the label.
     pub fn markup(&self) -> Vec<Range<usize>> {
         match &self.label {
@@ -252,6 +259,25 @@ pub fn in_frontmatter(text: &str, front: &Frontmatter) -> Vec<Link> {
 pub fn destination(path: &str) -> String {
     let escape = |c: char| if " %#()<>\":".contains(c) { format!("%{:02X}", c as u32) } else { c.to_string() };
     path.chars().map(escape).collect()
+}
+
+/// A Markdown link in the file `from` to the file `to`.
+pub fn between(from: &str, to: &str, label: &str) -> String {
+    let label = label.replace('[', "(").replace(']', ")").replace(['`', '\\', '<'], "");
+    format!("[{label}]({})", destination(&path::relative(from, to)))
+}
+
+/// Words of a note for use in another file, where its links would lead elsewhere or dangle a second time.
+pub fn unlinked(text: &str) -> String {
+    let mut plain = text.to_owned();
+    let mut end = text.len();
+    for link in scan(text).iter().rev().filter(|link| link.kind != Kind::Mention) {
+        if link.range.end <= end {
+            plain.replace_range(link.range.clone(), link.words(text));
+            end = link.range.start;
+        }
+    }
+    plain
 }
 
 #[cfg(test)]

@@ -9,7 +9,9 @@ mod merge;
 mod note;
 pub mod path;
 pub mod protection;
+pub mod recall;
 mod resolve;
+pub mod retired;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;

@@ -10,10 +10,11 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use operation::{Delete, Drop, Edit, Fix, Merge, Op, Operation, Part, Why};
+pub use operation::{Delete, Drop, Edit, Fix, Merge, NewNote, Op, Operation, Part, Reshape, Why};
 pub use span::Span;
 
-pub const VERSION: u32 = 1;
+/// The latest. A plan has the lowest version that holds its operations, unless it says otherwise.
+pub const VERSION: u32 = 2;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default)]
@@ -26,7 +27,7 @@ pub struct Plan {
 
 impl Default for Plan {
     fn default() -> Self {
-        Self { version: VERSION, operations: Vec::new(), conflicts: Vec::new(), index: Vec::new() }
+        Self { version: 1, operations: Vec::new(), conflicts: Vec::new(), index: Vec::new() }
     }
 }
 
@@ -50,8 +51,11 @@ pub struct Listing {
 impl Plan {
     pub fn parse(text: &str) -> Result<Self> {
         let mut tree = json_object(text)?;
-        if let Some(version) = tree.get("version").filter(|version| version.as_u64() != Some(VERSION.into())) {
-            bail!("it is a version {version} plan, and this memdream reads version {VERSION}");
+        if let Some(version) = tree
+            .get("version")
+            .filter(|version| !version.as_u64().is_some_and(|number| (1..=VERSION.into()).contains(&number)))
+        {
+            bail!("it is a version {version} plan, and this memdream reads versions 1 to {VERSION}");
         }
         let is_empty = tree.as_object().is_some_and(|fields| fields.keys().all(|key| key == "version"));
         if !is_empty && ["operations", "conflicts", "index"].iter().all(|key| tree.get(key).is_none()) {
@@ -64,11 +68,17 @@ impl Plan {
                 bail!("operation {id}: {problem}");
             }
         }
-        Ok(serde_json::from_value(tree)?)
+        let is_versioned = tree.get("version").is_some();
+        let mut plan: Self = serde_json::from_value(tree)?;
+        if !is_versioned {
+            plan.version = plan.operations.iter().map(Operation::version).max().unwrap_or(plan.version);
+        }
+        Ok(plan)
     }
 
     /// Adds the plan for another group of notes.
     pub fn extend(&mut self, other: Plan) {
+        self.version = self.version.max(other.version);
         self.operations.extend(other.operations);
         self.conflicts.extend(other.conflicts);
         self.index.extend(other.index);
@@ -117,7 +127,7 @@ mod tests {
 
     #[test]
     fn prose_other_json_and_later_versions_are_not() {
-        for text in ["I merged them.", "{\"ops\":[]}", "[]", "{\"version\":2,\"index\":[]}"] {
+        for text in ["I merged them.", "{\"ops\":[]}", "[]", "{\"version\":3,\"index\":[]}"] {
             assert!(Plan::parse(text).is_err(), "{text}");
         }
     }

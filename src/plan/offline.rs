@@ -18,8 +18,12 @@ const MOST_EDITS: usize = 32;
 
 pub fn plan(memory: &Memory, protection: &Protection) -> Plan {
     memory.scan_links();
-    let open: Vec<&Note> =
-        memory.notes.values().map(AsRef::as_ref).filter(|note| protection.of(note).is_none()).collect();
+    let open: Vec<&Note> = memory
+        .notes
+        .values()
+        .map(AsRef::as_ref)
+        .filter(|note| protection.of(note).is_none() && !note.is_retired())
+        .collect();
     let merges = merge_copies(memory, protection, &open);
     // A merge repairs its own links.
     let merged: BTreeSet<&String> = merges.iter().flat_map(|merge| &merge.sources).collect();

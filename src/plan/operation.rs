@@ -8,6 +8,8 @@ use strum::{Display, EnumString};
 #[serde(tag = "op", rename_all = "lowercase", try_from = "Value")]
 pub enum Operation {
     Merge(Merge),
+    Reshape(Reshape),
+    Archive(Archive),
     Fix(Fix),
     Delete(Delete),
     /// The guard refuses it, so that one odd operation does not spoil a paid reply.
@@ -21,6 +23,8 @@ pub enum Operation {
 #[serde(from = "String", into = "String")]
 pub enum Op {
     Merge,
+    Reshape,
+    Archive,
     Fix,
     Delete,
     /// The plan's index, which is judged like one more operation.
@@ -87,6 +91,34 @@ pub struct Merge {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
+pub struct Reshape {
+    pub sources: Vec<String>,
+    pub notes: Vec<NewNote>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub drops: Vec<Drop>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub edits: Vec<Edit>,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct NewNote {
+    pub target: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub description: String,
+    pub body: Vec<Part>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Archive {
+    pub note: String,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Fix {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub note: String,
@@ -127,6 +159,11 @@ pub struct Unknown {
 pub struct Part {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub keep: String,
+    /// In a reshape: the first and last words of the sentences to keep, if not all of `keep` is wanted.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub from: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub to: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub text: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -157,6 +194,8 @@ impl TryFrom<Value> for Operation {
         let any = Unknown::deserialize(&tree)?;
         Ok(match any.op {
             Op::Merge => Self::Merge(Merge::deserialize(tree)?),
+            Op::Reshape => Self::Reshape(Reshape::deserialize(tree)?),
+            Op::Archive => Self::Archive(Archive::deserialize(tree)?),
             Op::Fix => Self::Fix(Fix::deserialize(tree)?),
             Op::Delete => Self::Delete(Delete::deserialize(tree)?),
             Op::Index | Op::Unknown(_) => Self::Unknown(any),
@@ -168,15 +207,27 @@ impl Operation {
     pub fn op(&self) -> Op {
         match self {
             Self::Merge(_) => Op::Merge,
+            Self::Reshape(_) => Op::Reshape,
+            Self::Archive(_) => Op::Archive,
             Self::Fix(_) => Op::Fix,
             Self::Delete(_) => Op::Delete,
             Self::Unknown(unknown) => unknown.op.clone(),
         }
     }
 
+    /// The first version of the plan format that has it.
+    pub fn version(&self) -> u32 {
+        match self {
+            Self::Merge(_) | Self::Fix(_) | Self::Delete(_) | Self::Unknown(_) => 1,
+            Self::Reshape(_) | Self::Archive(_) => 2,
+        }
+    }
+
     pub fn reason(&self) -> &str {
         match self {
             Self::Merge(Merge { reason, .. })
+            | Self::Reshape(Reshape { reason, .. })
+            | Self::Archive(Archive { reason, .. })
             | Self::Fix(Fix { reason, .. })
             | Self::Delete(Delete { reason, .. })
             | Self::Unknown(Unknown { reason, .. }) => reason,
@@ -186,10 +237,11 @@ impl Operation {
     /// The notes that it changes.
     pub fn notes(&self) -> &[String] {
         match self {
-            Self::Merge(merge) => &merge.sources,
-            Self::Fix(Fix { note, .. }) | Self::Delete(Delete { note, .. }) | Self::Unknown(Unknown { note, .. }) => {
-                std::slice::from_ref(note)
-            }
+            Self::Merge(Merge { sources, .. }) | Self::Reshape(Reshape { sources, .. }) => sources,
+            Self::Archive(Archive { note, .. })
+            | Self::Fix(Fix { note, .. })
+            | Self::Delete(Delete { note, .. })
+            | Self::Unknown(Unknown { note, .. }) => std::slice::from_ref(note),
         }
     }
 
@@ -197,21 +249,24 @@ impl Operation {
     pub fn targets(&self) -> Vec<&str> {
         match self {
             Self::Merge(merge) => vec![&merge.target],
-            Self::Fix(_) | Self::Delete(_) | Self::Unknown(_) => Vec::new(),
+            Self::Reshape(reshape) => reshape.notes.iter().map(|note| note.target.as_str()).collect(),
+            Self::Archive(_) | Self::Fix(_) | Self::Delete(_) | Self::Unknown(_) => Vec::new(),
         }
     }
 
     pub fn edits(&self) -> &[Edit] {
         match self {
-            Self::Merge(Merge { edits, .. }) | Self::Fix(Fix { edits, .. }) => edits,
-            Self::Delete(_) | Self::Unknown(_) => &[],
+            Self::Merge(Merge { edits, .. }) | Self::Reshape(Reshape { edits, .. }) | Self::Fix(Fix { edits, .. }) => {
+                edits
+            }
+            Self::Archive(_) | Self::Delete(_) | Self::Unknown(_) => &[],
         }
     }
 
     pub fn drops(&self) -> &[Drop] {
         match self {
-            Self::Merge(merge) => &merge.drops,
-            Self::Fix(_) | Self::Delete(_) | Self::Unknown(_) => &[],
+            Self::Merge(Merge { drops, .. }) | Self::Reshape(Reshape { drops, .. }) => drops,
+            Self::Archive(_) | Self::Fix(_) | Self::Delete(_) | Self::Unknown(_) => &[],
         }
     }
 
@@ -222,7 +277,10 @@ impl Operation {
                 merge.evidence.iter().chain(merge.body.iter().flat_map(|part| &part.evidence)).collect()
             }
             Self::Fix(Fix { evidence, .. }) | Self::Delete(Delete { evidence, .. }) => evidence.iter().collect(),
-            Self::Unknown(_) => Vec::new(),
+            Self::Reshape(reshape) => {
+                reshape.notes.iter().flat_map(|note| &note.body).flat_map(|part| &part.evidence).collect()
+            }
+            Self::Archive(_) | Self::Unknown(_) => Vec::new(),
         };
         let for_drops = self.drops().iter().flat_map(|drop| &drop.evidence);
         own.into_iter().chain(for_drops).chain(self.edits().iter().flat_map(|edit| &edit.evidence))

@@ -12,6 +12,8 @@ pub struct Line {
     /// The note that it was written in, which its links are relative to, and its number there.
     pub from: Option<(Arc<Note>, usize)>,
     pub edited: bool,
+    /// Code wrote its links for the new folder, so they are not retargeted.
+    pub is_final: bool,
 }
 
 impl Line {
@@ -20,11 +22,21 @@ impl Line {
             text: note.line(number).to_owned(),
             from: Some((note.clone(), number)),
             edited: false,
+            is_final: false,
         })
     }
 
     pub fn written(text: &str) -> impl Iterator<Item = Self> {
-        text.split('\n').map(|line| Self { text: line.trim_end_matches('\r').to_owned(), from: None, edited: false })
+        text.split('\n').map(|line| Self {
+            text: line.trim_end_matches('\r').to_owned(),
+            from: None,
+            edited: false,
+            is_final: false,
+        })
+    }
+
+    pub fn linking(text: String) -> Self {
+        Self { text, from: None, edited: false, is_final: true }
     }
 
     /// New lines that hold text of `note`, and so its links.
@@ -63,15 +75,21 @@ pub struct Draft {
     pub encoding: Encoding,
     pub front: Vec<Line>,
     pub body: Vec<Line>,
-    /// Whether it is the target of a merge.
-    pub merged: bool,
+    /// The notes of the old folder that it is made from, which give it its mode and its age.
+    pub sources: Vec<String>,
+    /// Whether it is built anew from blocks, as the target of a merge or a reshape is.
+    pub is_rebuilt: bool,
 }
 
 impl Draft {
+    pub fn new(path: String, encoding: Encoding, front: Vec<Line>) -> Self {
+        Self { path, encoding, front, body: Vec::new(), sources: Vec::new(), is_rebuilt: false }
+    }
+
     pub fn of(note: &Arc<Note>) -> Self {
         let (front, body) =
             (Line::copied(note, 1..=note.front.lines).collect(), Line::copied(note, note.body_lines()).collect());
-        Self { path: note.path.clone(), encoding: note.encoding.clone(), front, body, merged: false }
+        Self { body, sources: vec![note.path.clone()], ..Self::new(note.path.clone(), note.encoding.clone(), front) }
     }
 
     pub fn lines(&self) -> impl Iterator<Item = &Line> {
@@ -92,6 +110,13 @@ impl Draft {
         self.body.extend(Line::written("").chain(paragraph));
     }
 
+    pub fn remove_lines(&mut self, is_unwanted: impl Fn(&Line) -> bool) {
+        while let Some(at) = self.body.iter().position(&is_unwanted) {
+            self.body.remove(at);
+            close_gap(&mut self.body, at);
+        }
+    }
+
     pub fn runs(&self) -> Vec<Run> {
         let mut runs: Vec<Run> = Vec::new();
         for line in &self.body {
@@ -100,7 +125,11 @@ impl Draft {
                     run.text += &format!("\n{}", line.text)
                 }
                 None if line.is_blank() => {}
-                _ => runs.push(Run { source: line.source().map(str::to_owned), text: line.text.clone() }),
+                _ => runs.push(Run {
+                    note: self.path.clone(),
+                    source: line.source().map(str::to_owned),
+                    text: line.text.clone(),
+                }),
             }
         }
         runs

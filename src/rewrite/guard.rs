@@ -6,12 +6,12 @@ use rayon::prelude::*;
 
 use super::changeset::ChangeSet;
 use super::context::Context;
-use super::draft::{Draft, join};
-use super::ops::{self, Proposal, Successor};
+use super::draft::{Draft, Line, join};
+use super::ops::{self, Proposal};
 use super::options::Options;
 use super::outcome::{Change, Effect, Quote, Status, Verdict};
-use super::reasons::Refusal;
-use super::rules::{Rules, personal};
+use super::reasons::{Refusal, Withheld};
+use super::rules::{Rules, personal, recall};
 use crate::memory::Memory;
 use crate::plan::{Operation, Plan};
 use crate::text::fold;
@@ -26,8 +26,11 @@ pub struct Judgement {
 
 pub fn judge(context: &Context, plan: &Plan, options: &Options) -> Judgement {
     let rules = Rules::new(context, plan, options);
-    let proposals: Vec<Result<Proposal, Refusal>> =
-        plan.operations.par_iter().map(|operation| ops::propose(&rules, operation, options.safe_only)).collect();
+    let proposals: Vec<Result<Proposal, Refusal>> = plan
+        .operations
+        .par_iter()
+        .map(|operation| ops::propose(&rules, operation, plan.version, options.safe_only))
+        .collect();
     let mut guard = Guard {
         before: context.before,
         options,
@@ -47,23 +50,23 @@ struct Guard<'a> {
     judgement: Judgement,
     /// The operation that changed each path, by [`Guard::key`].
     changed_by: BTreeMap<String, usize>,
-    /// They get their text last, since a later operation may still change them.
-    successors: Vec<Successor>,
+    /// Text for the successors of deleted notes. It is added last, since a later operation may still change them.
+    successors: Vec<(String, Vec<Line>)>,
 }
 
 impl Guard<'_> {
     fn judge(&mut self, id: usize, operation: &Operation, proposal: Result<Proposal, Refusal>) {
         let mut verdict = self.refused(id, operation);
-        let paths: Vec<String> = verdict.notes.iter().chain(&verdict.target).cloned().collect();
+        let paths: Vec<String> = verdict.notes.iter().chain(verdict.made()).cloned().collect();
         match self.ensure_unchanged(&paths).and(proposal) {
             Err(refusal) => verdict.problem = Some(refusal.to_string()),
             Ok(mut proposal) => {
-                let withheld = personal::needs_consent(&proposal.sources, proposal.draft.as_ref(), &proposal.changes);
+                let withheld = withheld(&proposal);
                 (verdict.status, verdict.problem) = self.options.status(id, proposal.is_safe, withheld);
                 verdict.decision = self.options.decisions.get(&id).copied();
                 quote_the_rest(&mut proposal);
                 verdict.changes = proposal.changes.clone();
-                verdict.runs = proposal.draft.iter().filter(|draft| draft.merged).flat_map(Draft::runs).collect();
+                verdict.runs = proposal.drafts.iter().filter(|draft| draft.is_rebuilt).flat_map(Draft::runs).collect();
                 if verdict.status.is_applied() {
                     for path in &paths {
                         self.changed_by.insert(self.key(path), id);
@@ -80,13 +83,16 @@ impl Guard<'_> {
 
     fn refused(&self, id: usize, operation: &Operation) -> Verdict {
         let spelled = |path: &str| self.before.find(path).map_or(path, |note| &note.path).to_owned();
+        let targets: Vec<String> =
+            operation.targets().iter().map(|target| spelled(target.trim().trim_start_matches("./"))).collect();
         Verdict {
             id,
             op: operation.op(),
             status: Status::Refused,
             decision: None,
             notes: operation.notes().iter().map(|path| spelled(path)).collect(),
-            target: operation.targets().first().map(|target| spelled(target.trim().trim_start_matches("./"))),
+            target: targets.first().cloned(),
+            targets: if targets.len() > 1 { targets } else { Vec::new() },
             reason: operation.reason().to_owned(),
             problem: None,
             changes: Vec::new(),
@@ -118,17 +124,15 @@ impl Guard<'_> {
         if !overruled.is_empty() {
             set.overruled.extend(paths.clone().map(|path| (path, overruled.clone())));
         }
-        if let Some(successor) = proposal.successor {
-            set.moves.extend(paths.clone().map(|path| (path, successor.path.clone())));
-            self.successors.push(successor);
+        if proposal.files().next().is_none() {
+            set.deleted.extend(paths);
         }
-        match proposal.draft {
-            None => set.deleted.extend(paths),
-            Some(draft) => {
-                set.moves.extend(paths.filter(|path| *path != draft.path).map(|path| (path, draft.path.clone())));
-                set.drafts.insert(draft.path.clone(), draft);
-            }
+        if !proposal.for_successor.is_empty() {
+            self.successors.extend(proposal.moves.values().map(|path| (path.clone(), proposal.for_successor.clone())));
         }
+        set.moves.extend(proposal.moves);
+        set.drafts
+            .extend(proposal.drafts.into_iter().chain(proposal.archives).map(|draft| (draft.path.clone(), draft)));
     }
 
     /// Records which notes stay in place of an operation's result, since the plan's index describes that result.
@@ -138,33 +142,46 @@ impl Guard<'_> {
             verdict.notes.iter().filter(|note| self.before.notes.contains_key(*note)).cloned().collect();
         unapplied.extend(notes.iter().map(|note| (note.clone(), vec![note.clone()])));
         let is_own = |target: &&String| notes.contains(target) || self.before.file(target).is_none();
-        if let Some(target) = verdict.target.as_ref().filter(is_own) {
-            unapplied.insert(target.clone(), notes);
-        }
+        unapplied.extend(verdict.made().iter().filter(is_own).map(|target| (target.clone(), notes.clone())));
     }
 
     fn finish(mut self) -> Judgement {
         let set = &mut self.judgement.set;
         set.unapplied =
             std::mem::take(&mut set.unapplied).into_iter().filter(|(path, _)| !set.has_changed(path)).collect();
-        for successor in self.successors.into_iter().filter(|successor| !successor.gains.is_empty()) {
-            if let Some(draft) = set.draft(self.before, &successor.path) {
-                draft.append(successor.gains);
+        for (successor, text) in self.successors {
+            if let Some(draft) = set.draft(self.before, &successor) {
+                draft.append(text);
             }
         }
         self.judgement
     }
 }
 
+/// Why an operation needs the user's word before it is even in the copy.
+fn withheld(proposal: &Proposal) -> Option<Withheld> {
+    let is_archived = !proposal.archives.is_empty();
+    // Nobody looks at a safe operation, so nobody would notice.
+    let past_recall =
+        || proposal.drafts.iter().filter(|draft| proposal.is_safe && draft.is_rebuilt).find_map(recall::hides_text);
+    personal::needs_consent(&proposal.sources, &proposal.drafts, is_archived, &proposal.changes).or_else(past_recall)
+}
+
 fn shrinkage(proposal: &Proposal) -> usize {
     let old: usize = proposal.sources.iter().map(|note| note.body().chars().count()).sum();
-    old.saturating_sub(proposal.draft.as_ref().map_or(0, |draft| join(&draft.body).chars().count()))
+    old.saturating_sub(proposal.files().map(|draft| join(&draft.body).chars().count()).sum())
 }
 
 /// Quotes every line of the sources that is neither in the draft nor quoted already, so that none goes unseen.
 /// For the body this is a safety net: each operation accounts for its own lines.
 fn quote_the_rest(proposal: &mut Proposal) {
-    let kept: BTreeSet<&str> = proposal.draft.iter().flat_map(Draft::lines).map(|line| line.text.trim_end()).collect();
+    let kept: BTreeSet<&str> = proposal
+        .drafts
+        .iter()
+        .chain(&proposal.archives)
+        .flat_map(Draft::lines)
+        .map(|line| line.text.trim_end())
+        .collect();
     let quoted = proposal.changes.iter().flat_map(|change| &change.old).flat_map(|old| old.text.lines());
     let quoted: BTreeSet<String> = quoted.map(|line| line.trim_end().to_owned()).collect();
     for note in &proposal.sources {

@@ -45,9 +45,9 @@ impl Relinker<'_> {
             Some(_) => lines.get(line - 1).and_then(|line| line.from.clone()),
             None => Some((note.clone(), line)),
         };
-        let repair = draft.is_some_and(|draft| draft.merged);
+        let repair = draft.is_some_and(|draft| draft.is_rebuilt);
         let (mut replacements, mut changed_lines) = (Vec::new(), Vec::new());
-        for link in note.links() {
+        for link in note.links().iter().filter(|link| !lines.get(link.line - 1).is_some_and(|line| line.is_final)) {
             let from = origin(link.line);
             // New text may keep a link to a note not yet written, but does not multiply it.
             let is_copied = |line: usize| origin(line).is_some_and(|(_, number)| number > 0);
@@ -63,7 +63,7 @@ impl Relinker<'_> {
             if let Some(replacement) = self.replacement(
                 &note.text,
                 link,
-                from.as_ref().map_or(&note.path, |(from, _)| &from.path),
+                from.as_ref().map(|(from, _)| from.path.as_str()),
                 &note.path,
                 repair,
             ) {
@@ -92,7 +92,10 @@ impl Relinker<'_> {
     pub fn index_text(&self, text: &str) -> String {
         let line = |line: &str| {
             let links = link::scan(line);
-            replace(line, links.iter().filter_map(|link| self.replacement(line, link, INDEX, INDEX, true)).collect())
+            replace(
+                line,
+                links.iter().filter_map(|link| self.replacement(line, link, Some(INDEX), INDEX, true)).collect(),
+            )
         };
         if text.starts_with("```") {
             text.to_owned()
@@ -101,7 +104,16 @@ impl Relinker<'_> {
         }
     }
 
-    fn replacement(&self, text: &str, link: &Link, from: &str, now_in: &str, repair: bool) -> Option<Replacement> {
+    /// `from` is the file that the link was written in, or `None` for new text.
+    fn replacement(
+        &self,
+        text: &str,
+        link: &Link,
+        from: Option<&str>,
+        now_in: &str,
+        repair: bool,
+    ) -> Option<Replacement> {
+        let (is_new_text, from) = (from.is_none(), from.unwrap_or(now_in));
         let was = self.context.before.resolve(from, link);
         // The tail of a name that is partly CJK is no name of its own.
         let is_tail = |other: &Link| {
@@ -133,7 +145,14 @@ impl Relinker<'_> {
                 _ => return relocated(link, from, now_in),
             },
         };
-        let to = self.set.destination(old);
+        // A new note's name may loosely match an old note's, but new text that spells it out means the new one.
+        let names_new_note =
+            matches!(self.after.resolve(now_in, link), Target::Exact(new) if self.context.before.file(new).is_none());
+        if is_new_text && names_new_note && !matches!(was, Target::Exact(_)) {
+            return None;
+        }
+        let by_anchor = link.anchor(text).and_then(|anchor| self.set.holder_of(old, anchor));
+        let to = by_anchor.unwrap_or_else(|| self.set.destination(old));
         if (to == now_in && (old != from || from != now_in) && !link.is_definition()) || self.set.deleted.contains(to) {
             return plain(text, link);
         }

@@ -10,6 +10,7 @@
 //! All of them read one `Context`, and word their refusals through `reasons`.
 
 mod answers;
+mod archive;
 mod changeset;
 mod context;
 mod draft;
@@ -33,7 +34,7 @@ use crate::text::grouped;
 use context::Context;
 use links::Relinker;
 pub use options::Options;
-pub use outcome::{Answer, Change, Decision, Effect, Outcome, Question, Quote, Speaker, Status, Verdict};
+pub use outcome::{Answer, Change, Decision, Effect, Origins, Outcome, Question, Quote, Speaker, Status, Verdict};
 
 /// A quarter of a tiny folder is one stale note, so a loss this small, in characters, never needs a flag.
 const SMALL_LOSS: usize = 2000;
@@ -55,7 +56,15 @@ pub fn rewrite(before: &Memory, secrets: &Secrets, plan: &Plan, options: &Option
     operations.extend(index.verdict);
     bookkeeping.extend(index.upkeep);
     let notices = index.notices.into_iter().chain(growth_notice(before, &index.after)).collect();
-    Ok(Outcome { after: index.after, operations, conflicts, bookkeeping, moves: set.final_moves(), notices })
+    Ok(Outcome {
+        after: index.after,
+        operations,
+        conflicts,
+        bookkeeping,
+        moves: set.final_moves(),
+        origins: set.origins(),
+        notices,
+    })
 }
 
 fn refuse_large_loss(before: &Memory, removed: usize, options: &Options) -> Result<()> {
@@ -75,7 +84,8 @@ fn refuse_large_loss(before: &Memory, removed: usize, options: &Options) -> Resu
 }
 
 fn growth_notice(before: &Memory, after: &Memory) -> Option<String> {
-    let [old, new] = [before, after].map(|memory| memory.files().map(|note| note.text.len()).sum::<usize>());
+    let [old, new] = [before, after]
+        .map(|memory| memory.files().filter(|note| !note.is_retired()).map(|note| note.text.len()).sum::<usize>());
     (new * 10 > old * 11).then(|| {
         format!("the output is over 1.1 times the input: it grew from {} to {} bytes", grouped(old), grouped(new))
     })

@@ -9,6 +9,8 @@ use crate::facts;
 use crate::memory::{Lines, Memory, Note};
 use crate::plan::Op;
 
+pub type Origins = BTreeMap<String, Vec<String>>;
+
 pub struct Outcome {
     pub after: Memory,
     pub operations: Vec<Verdict>,
@@ -17,6 +19,8 @@ pub struct Outcome {
     pub bookkeeping: Vec<Change>,
     /// Where the text of each note that is gone went; for a deleted note, its evidence.
     pub moves: BTreeMap<String, String>,
+    /// The old notes that each new or rebuilt file is made from.
+    pub origins: Origins,
     pub notices: Vec<String>,
 }
 
@@ -58,7 +62,10 @@ pub struct Verdict {
     pub decision: Option<Decision>,
     /// The notes that it changes.
     pub notes: Vec<String>,
+    /// The first of the notes that it builds, and all of them if there are several.
     pub target: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub targets: Vec<String>,
     /// The planner's reason.
     pub reason: String,
     /// Why it was refused or withheld.
@@ -72,8 +79,13 @@ pub struct Verdict {
 
 impl Verdict {
     pub fn summary(&self) -> String {
-        let notes = self.notes.join(" + ");
-        self.target.as_ref().map_or(notes.clone(), |target| format!("{notes} → {target}"))
+        let (notes, made) = (self.notes.join(" + "), self.made().join(", "));
+        if made.is_empty() { notes } else { format!("{notes} → {made}") }
+    }
+
+    /// The notes that it builds.
+    pub fn made(&self) -> &[String] {
+        if self.targets.is_empty() { self.target.as_slice() } else { &self.targets }
     }
 
     /// Applied to the copy, though it holds the model's words and nobody has accepted it.
@@ -84,6 +96,8 @@ impl Verdict {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
+    /// The new note that it stands in.
+    pub note: String,
     /// `None` for new text.
     pub source: Option<String>,
     pub text: String,
@@ -105,6 +119,8 @@ pub enum Effect {
     PutBack,
     /// The guard did not use wording that the plan offered.
     Discarded,
+    /// Old text went to the archive, word for word.
+    Archived,
     Moved,
     Relinked,
     Metadata,
@@ -117,7 +133,7 @@ pub struct Change {
     pub old: Option<Quote>,
     pub new: Option<String>,
     pub evidence: Vec<Quote>,
-    /// Sentences of `old` with no close match left.
+    /// Sentences of `old` with no close match left; for archived text, those that sound like a rule.
     pub unmatched: Vec<String>,
 }
 

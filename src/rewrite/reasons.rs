@@ -4,7 +4,7 @@ use thiserror::Error;
 
 use crate::memory::INDEX;
 use crate::plan::{Op, Why};
-use crate::text::{clip, some_of};
+use crate::text::{clip, grouped, some_of};
 
 /// How many characters of a plan's text, and how many facts, a reason quotes.
 const QUOTED: usize = 60;
@@ -13,12 +13,18 @@ const FACTS: usize = 3;
 /// Worded to follow "refused: ".
 #[derive(Clone, Debug, Error)]
 pub enum Refusal {
-    #[error("`{0}` is not an operation; they are merge, fix and delete")]
+    #[error("`{0}` is not an operation; they are reshape, archive, merge, fix and delete")]
     UnknownOp(Op),
     #[error("`why` is `{0}`, not duplicate, reworded or superseded")]
     UnknownWhy(String),
     #[error("it names no source")]
     NoSource,
+    #[error("it makes no note")]
+    NoTarget,
+    #[error("it puts no text in {0}")]
+    EmptyNote(String),
+    #[error("`{op}` needs a plan with \"version\": {needed}")]
+    LaterVersion { op: Op, needed: u32 },
     #[error("it changes nothing")]
     NoChange,
     #[error("there is no note `{0}`")]
@@ -34,6 +40,12 @@ pub enum Refusal {
     ChangesIndex,
     #[error("{note} is protected ({why})")]
     Protected { note: String, why: &'static str },
+    #[error("{0} is retired, so only its links change")]
+    Retired(String),
+    #[error("the target {0} is in an archive folder; only code writes there")]
+    TargetArchived(String),
+    #[error("it would write to the archive, but {path} is {why}")]
+    NoArchive { path: String, why: &'static str },
     #[error("{linker} is protected and links to {note}, which would be gone")]
     BreaksProtectedLink { linker: String, note: String },
     #[error("{linker} is protected and has a link that {target} would take over")]
@@ -125,6 +137,10 @@ pub enum Withheld {
     SafeOnly,
     #[error("it deletes a {kind} note")]
     DeletesPersonal { kind: String },
+    #[error("it archives a {kind} note whole")]
+    ArchivesPersonal { kind: String },
+    #[error("the merged note would have {} bytes, and text of {note} would lie past what recall shows", grouped(*.bytes))]
+    PastRecall { note: String, bytes: usize },
     #[error("only the assistant's own words overrule the {kind} note {note}")]
     Hearsay { kind: String, note: String },
     #[error("it leaves next to nothing of the {kind} note {note}")]
@@ -144,4 +160,6 @@ pub enum PutBack {
     Unique { why: Why, facts: Vec<String> },
     #[error("without it, its text would stand under “{0}”")]
     HeadsItsText(String),
+    #[error("it is the note's rule, and nothing live says the same")]
+    Rule,
 }

@@ -25,6 +25,12 @@ impl Rejection {
         Self { op: op.clone(), notes: notes.iter().map(|path| (name(path), state(memory, path))).collect() }
     }
 
+    /// Notes that the user would not have merged are not joined under another name either.
+    fn is_like(&self, op: &Op) -> bool {
+        let joins = |op: &Op| matches!(op, Op::Merge | Op::Reshape) && self.notes.len() > 1;
+        self.op == *op || (joins(&self.op) && joins(op))
+    }
+
     pub fn stands(&self, memory: &Memory) -> bool {
         self.notes.iter().all(|(path, was)| *was == state(memory, path))
     }
@@ -41,7 +47,7 @@ pub fn rejected(memory: &Memory, plan: &Plan, rejections: &[Rejection]) -> BTree
     let repeats = |new: &Rejection| {
         rejections
             .iter()
-            .any(|old| old.op == new.op && old.notes.iter().all(|(path, was)| new.notes.get(path) == Some(was)))
+            .any(|old| old.is_like(&new.op) && old.notes.iter().all(|(path, was)| new.notes.get(path) == Some(was)))
     };
     proposed.zip(1..).filter(|(new, _)| repeats(new)).map(|(_, id)| id).collect()
 }

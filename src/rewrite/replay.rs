@@ -111,6 +111,7 @@ fn stored_name(effect: Effect) -> Option<&'static str> {
         Effect::Added => "Added",
         Effect::PutBack => "PutBack",
         Effect::Discarded => "Discarded",
+        Effect::Archived => "Archived",
         Effect::Moved => "Moved",
         Effect::Relinked => "Relinked",
         Effect::Metadata => "Metadata",
@@ -141,7 +142,7 @@ pub fn remainder(live: &Memory, plan: &Plan, basis: &Basis, verdicts: &[Verdict]
         operations: operations.into_iter().cloned().collect(),
         conflicts: conflicts.cloned().collect(),
         index,
-        ..Plan::default()
+        version: plan.version,
     }
 }
 

@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use super::file::failed;
 use super::folder::Folder;
 use super::history::{Action, Blobs, History, Record};
+use super::inherited::Inherited;
 use super::saved_result::SavedResult;
 use super::transaction::{Step, Version, is_at};
 use crate::memory::{INDEX, Note};
@@ -106,7 +107,7 @@ pub fn prepare_apply(
         );
     }
 
-    let mut folders = BTreeSet::new();
+    let (mut folders, inherited) = (BTreeSet::new(), Inherited::new(live, &saved.origins));
     for (path, bytes) in changes {
         let known = live.memory.file(path).map(|note| note.bytes());
         let before = if known.is_some() || live.memory.carried.contains_key(path) {
@@ -122,7 +123,8 @@ pub fn prepare_apply(
         let in_copy = fs::metadata(copy.root.join(path)).ok().map(|metadata| platform::mode(&metadata));
         let mode =
             before.as_ref().map_or(in_copy.unwrap_or(0o644), |before| before.mode & (in_copy.unwrap_or(0o777) | 0o700));
-        let modified = SystemTime::try_from(now)?;
+        let inherited = inherited.modified(path).filter(|_| !edited.iter().any(|name| name == path));
+        let modified = inherited.map_or_else(|| SystemTime::try_from(now), Ok)?;
         let after = bytes.map(|bytes| prepared.version(bytes, mode, modified));
         folders.extend(
             path.match_indices('/')

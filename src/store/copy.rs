@@ -1,15 +1,16 @@
 //! Writes the copy and its report: everything is staged first, and then renamed into place.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Result, bail};
 use rayon::prelude::*;
 
 use super::file::{beside, failed, load, resolve};
 use super::folder::{Entry, Folder};
+use super::inherited::Inherited;
 use super::saved_result::{self, SavedResult};
 use super::state::State;
 use crate::rewrite::Outcome;
@@ -111,7 +112,7 @@ impl Destination {
             fs::create_dir(files.new_folder())?;
             // A report quotes notes of any mode, and its diff may hold a secret.
             platform::set_mode(&files.new_folder(), 0o700)?;
-            report.iter().try_for_each(|(name, bytes)| create(&files.new_folder().join(name), bytes, Some(0o600)))
+            report.iter().try_for_each(|(name, bytes)| create(&files.new_folder().join(name), bytes, Some(0o600), None))
         };
         stage_report().map_err(failed("write", &self.report))?;
         interrupt::check()?;
@@ -166,22 +167,11 @@ impl Drop for Stage {
     }
 }
 
-fn create(path: &Path, bytes: &[u8], mode: Option<u32>) -> io::Result<()> {
-    File::create_new(path)?.write_all(bytes)?;
+fn create(path: &Path, bytes: &[u8], mode: Option<u32>, modified: Option<SystemTime>) -> io::Result<()> {
+    let mut file = File::create_new(path)?;
+    file.write_all(bytes)?;
+    modified.map_or(Ok(()), |time| file.set_modified(time))?;
     mode.map_or(Ok(()), |mode| platform::set_mode(path, mode))
-}
-
-/// For each new or changed note, the strictest mode of the notes that it was made from.
-pub fn modes<'a>(source: &'a Folder, moves: &'a BTreeMap<String, String>) -> BTreeMap<&'a str, u32> {
-    let mut modes: BTreeMap<&str, u32> = BTreeMap::new();
-    for entry in source.entries.iter().filter(|entry| entry.metadata.is_file()) {
-        let mode = platform::mode(&entry.metadata);
-        modes
-            .entry(moves.get(&entry.name).unwrap_or(&entry.name))
-            .and_modify(|strictest| *strictest &= mode | 0o700)
-            .or_insert(mode);
-    }
-    modes
 }
 
 fn fill(root: &Path, source: &Folder, outcome: &Outcome, root_mode: u32) -> Result<(), (PathBuf, io::Error)> {
@@ -221,13 +211,11 @@ fn fill(root: &Path, source: &Folder, outcome: &Outcome, root_mode: u32) -> Resu
         .par_iter()
         .filter(|entry| (entry.metadata.is_file() || entry.metadata.is_symlink()) && is_same(&entry.name));
     carried.try_for_each(|entry| carry(entry).map_err(at(&entry.path)))?;
-    let modes = modes(source, &outcome.moves);
-    let page_mode = before.index.as_ref().and_then(|index| modes.get(index.path.as_str()));
+    let inherited = Inherited::new(source, &outcome.origins);
     after.files().filter(|note| !is_same(&note.path)).try_for_each(|note| {
         let path = root.join(&note.path);
-        let mode = modes.get(note.path.as_str()).or(page_mode).copied();
         fs::create_dir_all(path.parent().unwrap_or(root))
-            .and_then(|()| create(&path, note.bytes(), mode))
+            .and_then(|()| create(&path, note.bytes(), inherited.mode(&note.path), inherited.modified(&note.path)))
             .map_err(at(Path::new(&note.path)))
     })
 }

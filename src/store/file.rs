@@ -47,12 +47,17 @@ pub fn read_optional(path: &Path) -> Result<Option<String>> {
 }
 
 pub fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
+    load_up_to(path, VERSION)
+}
+
+/// For a format whose `latest` version is not that of the others.
+pub(super) fn load_up_to<T: DeserializeOwned>(path: &Path, latest: u32) -> Result<Option<T>> {
     let Some(text) = read_optional(path)? else { return Ok(None) };
     let damaged = |problem: serde_json::Error| {
         anyhow!("{} is damaged: {problem}\nRestore it, or move it away to start afresh.", path.display())
     };
     let Versioned { version, content: () } = serde_json::from_str(&text).map_err(damaged)?;
-    if version > VERSION {
+    if version > latest {
         bail!("{} has version {version}, from a later memdream\nUpgrade memdream.", path.display());
     }
     serde_json::from_str(&text).map(Some).map_err(damaged)

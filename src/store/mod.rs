@@ -5,6 +5,7 @@ pub mod copy;
 mod file;
 mod folder;
 pub mod history;
+mod inherited;
 pub mod preview;
 pub mod saved_result;
 pub mod state;

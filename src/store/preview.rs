@@ -27,6 +27,11 @@ impl Preview {
         state.dir.join(format!("plan-{}.json", &digest(options.to_string())[..12]))
     }
 
+    /// Its version is its plan's.
+    pub fn load(path: &Path) -> Result<Option<Self>> {
+        super::file::load_up_to(path, crate::plan::VERSION)
+    }
+
     pub fn save(&self, path: &Path) -> Result<()> {
         write_private(path, serde_json::to_string_pretty(self)?.as_bytes())
     }

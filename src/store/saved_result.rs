@@ -13,7 +13,7 @@ use crate::memory::Memory;
 use crate::plan::Plan;
 use crate::rewrite::rejection::Rejection;
 use crate::rewrite::replay::{Basis, Recipe, signatures};
-use crate::rewrite::{Options, Outcome, Status};
+use crate::rewrite::{Options, Origins, Outcome, Status};
 
 pub const FILE: &str = "result.json";
 
@@ -21,6 +21,8 @@ pub const FILE: &str = "result.json";
 pub struct SavedResult {
     pub source: PathBuf,
     pub recipe: Recipe,
+    #[serde(default)]
+    pub origins: Origins,
     /// What `undo` counts as rejected.
     pub operations: Vec<Rejection>,
     /// The `review` operations that nobody has accepted.
@@ -56,6 +58,7 @@ impl SavedResult {
                 .count(),
             took_effort: !is_offline || !options.decisions.is_empty(),
             installed: None,
+            origins: outcome.origins.clone(),
             recipe: Recipe {
                 source_digest: before.fingerprint(),
                 basis: Basis::of(before, &plan),

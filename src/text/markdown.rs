@@ -91,6 +91,12 @@ pub fn heading(line: &str) -> Option<(usize, &str)> {
     ((1..=6).contains(&level) && rest.starts_with([' ', '\t'])).then(|| (level, rest.trim()))
 }
 
+/// Equal for a heading and for an anchor that points at it, however an editor spells that.
+pub fn anchor_key(text: &str) -> String {
+    let decoded = percent_encoding::percent_decode_str(text).decode_utf8_lossy().to_lowercase();
+    decoded.chars().filter(|c| c.is_alphanumeric()).collect()
+}
+
 /// The length of the indent and list marker that `line` starts with, if it is a list item.
 pub fn list_marker(line: &str) -> Option<usize> {
     let item = line.trim_start();

@@ -10,10 +10,10 @@ use crate::model::cost::Usage;
 use crate::report::{Origin, Report};
 use crate::rewrite::Options;
 use crate::rewrite::replay::{Basis, remainder};
+use crate::store::Folder;
 use crate::store::copy::Destination;
 use crate::store::preview::Preview;
 use crate::store::saved_result::SavedResult;
-use crate::store::{self, Folder};
 use crate::text::some_of;
 
 /// Guards the plan, and keeps it at `path` for the next run.
@@ -36,7 +36,7 @@ pub fn save_preview(job: &mut Job, planned: &Planned, path: &Path) -> Result<Rep
 /// The plan at `path`, unless there is none or its notes have changed.
 pub fn reuse_preview(job: &mut Job, path: &Path) -> Option<Planned> {
     let (observer, memory) = (&job.context.observer, &job.folder.memory);
-    let Ok(preview) = store::load::<Preview>(path) else {
+    let Ok(preview) = Preview::load(path) else {
         observer.notice(&format!("{} cannot be read; planning afresh", path.display()));
         return None;
     };

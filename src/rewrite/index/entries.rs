@@ -183,8 +183,8 @@ impl<'a> Lister<'a> {
             Some(note.description().to_owned()).filter(|text| !text.is_empty()).or_else(|| opening(note))
         });
         let is_fit = |text: &String| !context.secrets.are_in(text);
-        let hook = listed.hook.clone().or(summary.filter(is_fit).map(|text| clip(&unlinked(&text), HOOK)));
-        let title = listed.title.clone().or(note.map(|note| unlinked(&note.title())).filter(is_fit));
+        let hook = listed.hook.clone().or(summary.filter(is_fit).map(|text| clip(&link::unlinked(&text), HOOK)));
+        let title = listed.title.clone().or(note.map(|note| link::unlinked(&note.title())).filter(is_fit));
         // `-->` would close a comment that was left open above, and so hide all between.
         let [title, hook] = [title, hook].map(|words| words.unwrap_or_default().replace("-->", "→"));
         self.entry(path, &title, &hook, listed.section.as_deref().unwrap_or(""))
@@ -208,17 +208,4 @@ pub fn own_note(item: &Item) -> Option<&str> {
 fn without_first_link(text: &str) -> String {
     let Some(link) = link::scan(text).into_iter().next() else { return text.to_owned() };
     [&text[..link.range.start], path::without_extension(link.words(text)), &text[link.range.end..]].concat()
-}
-
-/// Words of a note for use in the index, where its links would lead elsewhere or dangle a second time.
-pub fn unlinked(text: &str) -> String {
-    let mut plain = text.to_owned();
-    let mut end = text.len();
-    for link in link::scan(text).iter().rev().filter(|link| link.kind != Kind::Mention) {
-        if link.range.end <= end {
-            plain.replace_range(link.range.clone(), link.words(text));
-            end = link.range.start;
-        }
-    }
-    plain
 }

@@ -68,6 +68,7 @@ pub fn build(relinker: &Relinker, after: &Memory, plan: &Plan, options: &Options
         decision: options.decisions.get(&id).copied(),
         notes: vec![INDEX.into()],
         target: None,
+        targets: Vec::new(),
         reason: reason.into(),
         problem,
         changes,

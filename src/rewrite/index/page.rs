@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::arrange;
-use super::entries::{Lister, unlinked};
+use super::entries::Lister;
 use crate::memory::frontmatter::quote;
 use crate::memory::index::{Item, Role};
 use crate::memory::{Encoding, Note, link, loose_key};
@@ -111,7 +111,7 @@ fn own_words(items: &[Item]) -> Option<(String, String)> {
     let link =
         link::scan(text).into_iter().next().filter(|link| !text[..link.range.start].contains(char::is_alphabetic))?;
     let hook = text[link.range.end..].trim_start_matches([' ', '*', ':', '-', '–', '—']);
-    Some((text[link.label?].to_owned(), squash(&unlinked(hook))))
+    Some((text[link.label?].to_owned(), squash(&link::unlinked(hook))))
 }
 
 /// The words that most of `items` have, titles first, since a hook must say when to open the page.

@@ -3,17 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::excerpt;
 use super::layout::{Block, Piece};
 use crate::facts::{Fact, Known};
 use crate::meaning::contradictions;
-use crate::memory::{Lines, Note};
+use crate::memory::{Lines, Memory, Note};
 use crate::plan::{self, Part, Why};
 use crate::rewrite::draft::Line;
 use crate::rewrite::outcome::{Change, Effect, Quote};
 use crate::rewrite::reasons::{PutBack, Refusal};
-use crate::rewrite::rules::Rules;
 use crate::rewrite::rules::evidence::Subject;
 use crate::rewrite::rules::invention::Vetter;
+use crate::rewrite::rules::{Rules, loss};
 use crate::text::markdown::heading;
 
 #[derive(Clone, PartialEq)]
@@ -25,7 +26,13 @@ pub enum Fate {
     Repeat(Why),
     Overruled,
     PutBack(PutBack),
+    /// With the reason why the plan's drop does not hold, if it drops it.
+    Archived(Option<PutBack>),
+    /// An earlier run's line of links to the archive, which is written anew.
+    LinksToArchive,
 }
+
+pub const GATHERED: &str = "the links to the archive stand in one line at the end";
 
 pub struct Blocks<'a> {
     rules: &'a Rules<'a>,
@@ -62,6 +69,33 @@ impl<'a> Blocks<'a> {
 
     pub fn text(&self, block: Block) -> &'a str {
         self.sources[block.source].block(block.at)
+    }
+
+    pub fn text_of<'p>(&self, piece: &'p Piece) -> &'p str
+    where
+        'a: 'p,
+    {
+        match piece {
+            Piece::Block(block) => self.text(*block),
+            Piece::Excerpt { text, .. } | Piece::Text(text) => text,
+        }
+    }
+
+    pub fn before(&self) -> &'a Memory {
+        self.rules.context.before
+    }
+
+    /// The headings that a block stands under in its source, the nearest first.
+    pub fn headings_over(&self, block: Block) -> Vec<Block> {
+        let level = |block: Block| heading(self.text(block)).map(|(level, _)| level);
+        let (mut found, mut below) = (Vec::new(), level(block).unwrap_or(usize::MAX));
+        for above in (0..block.at).rev().map(|at| Block { at, ..block }) {
+            if let Some(level) = level(above).filter(|level| *level < below) {
+                found.push(above);
+                below = level;
+            }
+        }
+        found
     }
 
     /// The words of a block that is a heading.
@@ -102,6 +136,10 @@ impl<'a> Blocks<'a> {
             }
             if !part.keep.is_empty() {
                 let (source, lines) = self.locate(&part.keep)?;
+                if let Some(text) = self.excerpt(part, source, &lines)? {
+                    pieces.push(Piece::Excerpt { source, text });
+                    continue;
+                }
                 for block in self.sources[source].blocks_in(&lines).map(|at| Block { source, at }) {
                     if self.fates.insert(block, Fate::Kept).is_none() {
                         pieces.push(Piece::Block(block));
@@ -110,6 +148,24 @@ impl<'a> Blocks<'a> {
             }
         }
         Ok(pieces)
+    }
+
+    /// `None` if `part` keeps whole blocks, as it also does when its words are not found.
+    fn excerpt(&mut self, part: &Part, source: usize, lines: &Lines) -> Result<Option<String>, Refusal> {
+        let note = &self.sources[source];
+        let blocks = &note.blocks()[note.blocks_in(lines)];
+        let (Some(first), Some(last)) = (blocks.first(), blocks.last()) else { return Ok(None) };
+        if part.from.is_empty() && part.to.is_empty() {
+            return Ok(None);
+        }
+        let unmask = |words: &str| self.rules.context.unmask(words, self.sources);
+        let whole = note.lines(&(*first.start()..=*last.end()));
+        let excerpt = excerpt::cut(whole, &unmask(&part.from)?, &unmask(&part.to)?);
+        if excerpt.is_none() {
+            let reason = format!("`from` and `to` are not in {}, so all of it is kept", part.keep);
+            self.changes.push(Change::new(Effect::Discarded, reason).to(format!("{} … {}", part.from, part.to)));
+        }
+        Ok(excerpt.filter(|excerpt| excerpt.trim() != whole.trim() && !excerpt.trim().is_empty()))
     }
 
     /// A block is dropped only if drops cover all of it, and nothing keeps it. The strictest drop decides.
@@ -199,8 +255,29 @@ impl<'a> Blocks<'a> {
         has_any
     }
 
+    /// Records what became of the blocks that were not simply kept. `live` is the text of the new notes.
+    pub fn record(&mut self, live: &str) {
+        let repeats = self.runs(|fate| matches!(fate, Fate::Repeat(_)));
+        for (old, fate) in repeats.into_iter().chain(self.runs(|fate| !matches!(fate, Fate::Repeat(_) | Fate::Kept))) {
+            let change = match fate {
+                Fate::Repeat(why) => Change {
+                    unmatched: loss::unmatched(&old.text, live),
+                    ..Change::new(Effect::Dropped, format!("dropped as {why}"))
+                },
+                Fate::PutBack(why) => Change::new(Effect::PutBack, why.to_string()),
+                Fate::Archived(doubt) => {
+                    let reason = doubt.map_or("archived".into(), |why| format!("archived: {why}"));
+                    Change { unmatched: loss::rules_gone(&old.text, live), ..Change::new(Effect::Archived, reason) }
+                }
+                Fate::LinksToArchive => Change::new(Effect::Relinked, GATHERED),
+                Fate::Kept | Fate::Copy | Fate::Overruled => continue,
+            };
+            self.changes.push(change.of(old));
+        }
+    }
+
     /// Each run of neighbouring blocks that share a fate, quoted.
-    pub fn runs(&self, test: impl Fn(&Fate) -> bool) -> Vec<(Quote, Fate)> {
+    fn runs(&self, test: impl Fn(&Fate) -> bool) -> Vec<(Quote, Fate)> {
         let blocks: Vec<(&Block, &Fate)> = self.fates.iter().filter(|(_, fate)| test(fate)).collect();
         let runs = blocks.chunk_by(|(a, fate), (b, same)| a.next() == **b && fate == same);
         runs.map(|run| (self.quote(*run[0].0, *run[run.len() - 1].0), run[0].1.clone())).collect()

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::header;
-use super::proposal::{Proposal, Successor};
+use super::proposal::Proposal;
 use crate::facts::{Fact, Known};
 use crate::meaning::contradictions;
 use crate::memory::Note;
@@ -56,8 +56,9 @@ impl Deletion<'_> {
         Quote::new(self.note, &(1..=self.note.line_count()))
     }
 
-    fn proposal(&self, successor: Option<Successor>, changes: Vec<Change>) -> Proposal {
-        Proposal { sources: vec![self.note.clone()], draft: None, successor, is_safe: false, changes }
+    fn proposal(&self, successor: Option<&Note>, changes: Vec<Change>) -> Proposal {
+        let moves = successor.iter().map(|successor| (self.note.path.clone(), successor.path.clone())).collect();
+        Proposal { moves, changes, ..Proposal::on(vec![self.note.clone()]) }
     }
 
     fn ensure_unlinked(&self) -> Result<(), Refusal> {
@@ -71,7 +72,7 @@ impl Deletion<'_> {
         }
     }
 
-    fn superseded(&self, successor: Option<&Arc<Note>>) -> Proposal {
+    fn superseded(&self, successor: Option<&Note>) -> Proposal {
         let mut overruled = vec![self.whole()];
         // With no note to move into, a fact that only its index entry holds is overruled with it.
         if successor.is_none_or(|successor| self.context.protection.of(successor).is_some()) {
@@ -80,7 +81,6 @@ impl Deletion<'_> {
         }
         let change =
             |old| Change::new(Effect::Overruled, "deleted as superseded").of(old).citing(self.evidence.clone());
-        let successor = successor.map(|note| Successor { path: note.path.clone(), gains: Vec::new() });
         self.proposal(successor, overruled.into_iter().map(change).collect())
     }
 
@@ -106,13 +106,13 @@ impl Deletion<'_> {
         let deleted =
             Change::new(Effect::Dropped, "deleted as a repeat").of(self.whole()).citing(self.evidence.clone());
         let mut changes = vec![Change { unmatched: loss::unmatched(note.body(), left), ..deleted }];
-        let mut gains = Vec::new();
+        let mut for_successor = Vec::new();
         if let Some(phrases) = unique {
-            gains = Line::derived(&format!("{}{phrases}", header::FROM_DESCRIPTION), note);
+            for_successor = Line::derived(&format!("{}{phrases}", header::FROM_DESCRIPTION), note);
             let reason = format!("only its frontmatter said this, so it moved into {}", successor.path);
             changes.push(Change::new(Effect::Moved, reason).to(phrases));
         }
-        Ok(self.proposal(Some(Successor { path: successor.path.clone(), gains }), changes))
+        Ok(Proposal { for_successor, ..self.proposal(Some(successor), changes) })
     }
 
     /// The index entries of the note that hold a fact which is not `known`.

@@ -30,5 +30,5 @@ pub fn propose(rules: &Rules, fix: &Fix, sources: Vec<Arc<Note>>, cited: &[&Stri
         return Err(Refusal::NoChange);
     }
     let is_safe = changes.iter().all(|change| matches!(change.effect, Effect::Relinked | Effect::Discarded));
-    Ok(Proposal { sources, draft: Some(draft), successor: None, is_safe, changes })
+    Ok(Proposal { drafts: vec![draft], is_safe, changes, ..Proposal::on(sources) })
 }

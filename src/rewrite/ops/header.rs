@@ -14,6 +14,10 @@ use crate::rewrite::rules::loss;
 
 pub const FROM_DESCRIPTION: &str = "From an earlier description: ";
 
+/// Frontmatter counts towards what recall shows, and every link that exists has been retargeted: old names serve only
+/// a conversation that still has one in mind, so the latest few are enough.
+const OLD_NAMES: usize = 6;
+
 fn distinct<T: PartialEq>(values: impl Iterator<Item = T>) -> Vec<T> {
     values.fold(Vec::new(), |mut all, value| {
         if !all.contains(&value) {
@@ -81,17 +85,35 @@ pub fn joined_descriptions(notes: &[Arc<Note>]) -> String {
         .replace(".; ", ". ")
 }
 
-/// Frontmatter for the merge of `notes` into `target`.
-pub fn merged(context: &Context, notes: &[Arc<Note>], target: &str, description: &str) -> Vec<Line> {
+/// Frontmatter for a `target` made of `notes`. It takes over the names of those that are `at_home` in it.
+pub fn build(
+    context: &Context,
+    notes: &[Arc<Note>],
+    target: &str,
+    description: &str,
+    at_home: &[Arc<Note>],
+) -> Vec<Line> {
     let mut notes: Vec<&Arc<Note>> = notes.iter().collect();
     notes.sort_by_key(|note| (note.front.lines == 0, note.path != target));
     let name = name(context, &notes, target);
     let mut header = Header::shaped_like(notes[0]);
     header.set_name_and_description(&name, description);
     header.add_fields(&notes);
-    header.add_old_names(&notes, &[&name, path::stem(target)]);
+    let at_home: Vec<&Arc<Note>> =
+        notes.iter().copied().filter(|note| at_home.iter().any(|own| own.path == note.path)).collect();
+    header.add_old_names(&at_home, &[&name, path::stem(target)]);
     header.add_comments(&notes);
     header.lines()
+}
+
+/// What the frontmatter of `note` says in words, as paragraphs for its archive file.
+pub fn as_text(note: &Arc<Note>) -> Vec<Line> {
+    let says_something = |field: &&Field| match field.key.as_str() {
+        "name" => field.value.contains(' '),
+        key => !field.value.is_empty() && (key == "description" || !is_managed(key)),
+    };
+    let fields = note.front.fields.iter().filter(says_something);
+    fields.flat_map(|field| Line::derived(&format!("Its {} was: {}\n", field.key, field.value), note)).collect()
 }
 
 struct Header<'a> {
@@ -150,7 +172,8 @@ impl<'a> Header<'a> {
         let fields = notes.iter().flat_map(|note| &note.front.fields).filter(|field| field.key == MERGED_FROM);
         let earlier = fields.flat_map(|field| field.items().unwrap_or_default());
         let own = notes.iter().flat_map(|note| [Some(note.stem()), note.name()]).flatten().map(str::to_owned);
-        let names = distinct(earlier.chain(own).filter(|name| !current.contains(&name.as_str())));
+        let mut names = distinct(earlier.chain(own).filter(|name| !current.contains(&name.as_str())));
+        names.drain(..names.len().saturating_sub(OLD_NAMES));
         if !names.is_empty() {
             let line = format!("{}{MERGED_FROM}: {}", " ".repeat(self.nested), list(&names));
             self.add(self.nested, Line::written(&line));
@@ -205,6 +228,10 @@ fn combine(key: &str, fields: &[(&Arc<Note>, &Field)], indent: usize) -> Vec<Lin
     let mut fields = fields.to_vec();
     if key == "modified" {
         fields = fields.into_iter().max_by_key(|(_, field)| &field.value).into_iter().collect();
+    }
+    // It names the conversation that began the note, and a list of them would grow with every merge.
+    if key == "originSessionId" {
+        fields.truncate(1);
     }
     let mut seen = BTreeSet::new();
     fields.retain(|(_, field)| seen.insert(&field.value));

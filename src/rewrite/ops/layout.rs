@@ -24,6 +24,11 @@ impl Block {
 #[derive(Clone)]
 pub enum Piece {
     Block(Block),
+    /// Sentences of a source whose blocks are archived whole.
+    Excerpt {
+        source: usize,
+        text: String,
+    },
     Text(String),
 }
 
@@ -31,6 +36,13 @@ impl Piece {
     pub fn block(&self) -> Option<Block> {
         match self {
             Self::Block(block) => Some(*block),
+            Self::Excerpt { .. } | Self::Text(_) => None,
+        }
+    }
+
+    pub fn source(&self) -> Option<usize> {
+        match self {
+            Self::Block(Block { source, .. }) | Self::Excerpt { source, .. } => Some(*source),
             Self::Text(_) => None,
         }
     }
@@ -77,6 +89,7 @@ pub fn lines(notes: &[Arc<Note>], pieces: &[Piece]) -> Vec<Line> {
             Piece::Block(Block { source, at }) => {
                 Line::copied(&notes[*source], notes[*source].blocks()[*at].clone()).collect()
             }
+            Piece::Excerpt { source, text } => Line::derived(text, &notes[*source]),
             Piece::Text(text) => Line::written(text.trim_matches(['\n', '\r'])).collect(),
         };
         let gap = match piece.block().filter(|block| previous.map(Block::next) == Some(*block)) {

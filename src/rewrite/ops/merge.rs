@@ -3,18 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::blocks::{Blocks, Drops, Fate};
+use super::blocks::{Blocks, Drops, Fate, GATHERED};
 use super::layout::{self, Block, Piece};
 use super::proposal::Proposal;
 use super::{edit, header};
 use crate::facts::Known;
-use crate::memory::Note;
-use crate::plan::Merge;
+use crate::memory::{Memory, Note};
+use crate::plan::{Merge, Part};
+use crate::rewrite::archive;
 use crate::rewrite::draft::{Draft, Line, join};
-use crate::rewrite::outcome::{Change, Effect};
+use crate::rewrite::outcome::{Change, Effect, Quote};
 use crate::rewrite::reasons::{PutBack, Refusal};
+use crate::rewrite::rules::Rules;
 use crate::rewrite::rules::invention::Vetter;
-use crate::rewrite::rules::{Rules, loss};
 use crate::text::markdown::heading;
 use crate::text::terms::terms;
 
@@ -40,9 +41,14 @@ pub fn propose(rules: &Rules, merge: &Merge, sources: Vec<Arc<Note>>, cited: &[&
     let description = vetter.wording("description", &merge.description, &mut changes);
     let description = description.filter(|new| !is_the_only_description(new, &sources));
     let joined = header::joined_descriptions(&sources);
-    let front = header::merged(context, &sources, &target, description.as_ref().unwrap_or(&joined));
+    let front = header::build(context, &sources, &target, description.as_ref().unwrap_or(&joined), &sources);
     let lead = sources.iter().find(|note| note.path == target).unwrap_or(&sources[0]);
-    let mut draft = Draft { path: target, encoding: lead.encoding.clone(), front, body, merged: true };
+    let mut draft = Draft {
+        body,
+        sources: sources.iter().map(|note| note.path.clone()).collect(),
+        is_rebuilt: true,
+        ..Draft::new(target, lead.encoding.clone(), front)
+    };
     if let Some(description) = description {
         header::retire_descriptions(context, &mut draft, &sources, &description, &mut changes);
     }
@@ -55,7 +61,21 @@ pub fn propose(rules: &Rules, merge: &Merge, sources: Vec<Arc<Note>>, cited: &[&
     {
         return Err(Refusal::NoChange);
     }
-    Ok(Proposal { sources, draft: Some(draft), successor: None, is_safe, changes })
+    changes.extend(gather_archive_links(context.before, &mut draft));
+    let gone = sources.iter().filter(|note| note.path != draft.path);
+    let moves = gone.map(|note| (note.path.clone(), draft.path.clone())).collect();
+    Ok(Proposal { drafts: vec![draft], moves, is_safe, changes, ..Proposal::on(sources) })
+}
+
+/// The sources' lines of links to the archive become one, at the end.
+fn gather_archive_links(before: &Memory, draft: &mut Draft) -> Vec<Change> {
+    let quote = |line: &Line| {
+        let (note, number) = line.from.as_ref()?;
+        archive::linked_by(before, &note.path, &line.text).map(|_| Quote::new(note, &(*number..=*number)))
+    };
+    let old: Vec<Quote> = draft.body.iter().filter_map(quote).collect();
+    archive::link_from(draft, before, &[]);
+    old.into_iter().map(|old| Change::new(Effect::Relinked, GATHERED).of(old)).collect()
 }
 
 fn is_the_only_description(new: &str, sources: &[Arc<Note>]) -> bool {
@@ -65,7 +85,10 @@ fn is_the_only_description(new: &str, sources: &[Arc<Note>]) -> bool {
 
 /// Gives every block the fate that the plan asks for. Returns what is kept, and how many sources are mere copies.
 fn arrange(blocks: &mut Blocks, merge: &Merge, vetter: &mut Vetter) -> Result<(Vec<Piece>, usize), Refusal> {
-    let mut pieces = blocks.keep(&merge.body, vetter)?;
+    // With no archive for the rest of a block, a merge keeps it whole.
+    let body: Vec<Part> =
+        merge.body.iter().map(|part| Part { from: String::new(), to: String::new(), ..part.clone() }).collect();
+    let mut pieces = blocks.keep(&body, vetter)?;
     let mut drops = blocks.named_by(&merge.drops)?;
     let copies = copies(blocks, merge, &drops);
     drops.retain(|block, _| !copies.contains(&block.source));
@@ -154,7 +177,7 @@ fn settle(
             let reason = "its blocks are in a new order, which can change what they mean";
             blocks.changes.push(Change::new(Effect::Moved, reason));
         }
-        record(blocks, &join(&body));
+        blocks.record(&join(&body));
         return Ok(body);
     }
 }
@@ -190,19 +213,4 @@ fn needed_headings(blocks: &Blocks, body: &[Line]) -> BTreeMap<Block, PutBack> {
         own.is_disjoint(&terms(&above.text)).then(|| PutBack::HeadsItsText(above.text.clone()))
     };
     blocks.repeats().into_iter().filter_map(|(block, _)| Some((block, wrong_heading(block)?))).collect()
-}
-
-fn record(blocks: &mut Blocks, body: &str) {
-    let repeats = blocks.runs(|fate| matches!(fate, Fate::Repeat(_)));
-    for (old, fate) in repeats.into_iter().chain(blocks.runs(|fate| matches!(fate, Fate::PutBack(_)))) {
-        let change = match fate {
-            Fate::Repeat(why) => Change {
-                unmatched: loss::unmatched(&old.text, body),
-                ..Change::new(Effect::Dropped, format!("dropped as {why}"))
-            },
-            Fate::PutBack(why) => Change::new(Effect::PutBack, why.to_string()),
-            Fate::Kept | Fate::Copy | Fate::Overruled => continue,
-        };
-        blocks.changes.push(change.of(old));
-    }
 }

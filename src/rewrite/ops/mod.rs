@@ -1,14 +1,19 @@
 //! What each operation would do, one to a file. The rest serves several of them: `blocks` and `layout` build a body
-//! from blocks of the sources, `edit` replaces text in it, and `header` writes the frontmatter.
+//! from blocks of the sources, `excerpt` takes part of one, `edit` replaces text, `header` writes the
+//! frontmatter, and `history` writes what is left to the archive.
 
+mod archive;
 mod blocks;
 mod delete;
 mod edit;
+mod excerpt;
 mod fix;
 mod header;
+mod history;
 mod layout;
 mod merge;
 mod proposal;
+mod reshape;
 
 use std::sync::Arc;
 
@@ -16,18 +21,27 @@ use super::reasons::Refusal;
 use super::rules::Rules;
 use crate::memory::Note;
 use crate::plan::Operation;
-pub use proposal::{Proposal, Successor};
+pub use proposal::Proposal;
 
-pub fn propose(rules: &Rules, operation: &Operation, safe_only: bool) -> Result<Proposal, Refusal> {
+pub fn propose(rules: &Rules, operation: &Operation, version: u32, safe_only: bool) -> Result<Proposal, Refusal> {
+    if operation.version() > version {
+        return Err(Refusal::LaterVersion { op: operation.op(), needed: operation.version() });
+    }
     let citations: Vec<&String> = operation.citations().collect();
     let sources = || sources(rules, operation.notes());
     let proposal = match operation {
         Operation::Merge(merge) if safe_only => merge::propose(rules, &merge::of_whole_notes(merge), sources()?, &[]),
         Operation::Merge(merge) => merge::propose(rules, merge, sources()?, &citations),
+        Operation::Reshape(reshape) => reshape::propose(rules, reshape, sources()?, &citations),
+        Operation::Archive(_) => archive::propose(rules, sources()?),
         Operation::Fix(fix) => fix::propose(rules, fix, sources()?, &citations),
         Operation::Delete(delete) => delete::propose(rules, delete, sources()?),
         Operation::Unknown(_) => Err(Refusal::UnknownOp(operation.op())),
     }?;
+    // A retired note may still be put away, but its text must not come back to life.
+    if let Some(note) = proposal.sources.iter().find(|note| note.is_retired() && !proposal.drafts.is_empty()) {
+        return Err(Refusal::Retired(note.path.clone()));
+    }
     proposal.gone().try_for_each(|note| rules.paths.ensure_removable(&note.path))?;
     Ok(proposal)
 }

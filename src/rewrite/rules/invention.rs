@@ -29,18 +29,18 @@ pub struct Vetter<'a> {
     notes: &'a [Arc<Note>],
     known: Known,
     /// The file that the new text will stand in.
-    place: &'a str,
+    pub place: String,
 }
 
 impl<'a> Vetter<'a> {
-    pub fn new(context: &'a Context<'a>, notes: &'a [Arc<Note>], place: &'a str) -> Self {
+    pub fn new(context: &'a Context<'a>, notes: &'a [Arc<Note>], place: &str) -> Self {
         let mut known = Known::default();
         for note in notes {
             known.add(&note.text);
             known.add(&note.title());
             context.entries_of(&note.path).for_each(|item| known.add(&format!("{}\n\n{}", item.section, item.text)));
         }
-        Self { context, notes, known, place }
+        Self { context, notes, known, place: place.into() }
     }
 
     /// Adds what is cited, all of which must exist.
@@ -65,12 +65,12 @@ impl<'a> Vetter<'a> {
     /// Checks new text, and quotes where each fact from elsewhere in the folder stands.
     pub fn vet(&mut self, text: &str) -> Result<Vec<Change>, Refusal> {
         let before = self.context.before;
-        let mut prose = before.prose(self.place, text);
+        let mut prose = before.prose(&self.place, text);
         for link in link::scan(text) {
-            let target = before.resolve(self.place, &link);
+            let target = before.resolve(&self.place, &link);
             match target.path() {
                 Some(path) => before.file(path).into_iter().for_each(|note| self.add(note)),
-                None if self.context.planned_target(self.place, &link).is_some() => {
+                None if self.context.planned_target(&self.place, &link).is_some() => {
                     prose.replace_range(link.target_range.clone(), &" ".repeat(link.target_range.len()));
                 }
                 None if target == Target::Elsewhere || self.had_link(&link) => {}

@@ -3,6 +3,7 @@
 use std::cell::LazyCell;
 
 use crate::facts::Known;
+use crate::meaning::is_rule;
 use crate::memory::Memory;
 use crate::text::sentences::{phrases, sentences};
 use crate::text::squash;
@@ -34,4 +35,9 @@ pub fn unmatched(old: &str, left: &str) -> Vec<String> {
         words.len() >= 2 && !left.windows(left.len().clamp(1, 2)).any(holds_half)
     };
     sentences(old).into_iter().map(|range| &old[range]).filter(is_gone).map(squash).collect()
+}
+
+/// The sentences of `old` that sound like a rule or a warning, and that nothing in `live` comes close to.
+pub fn rules_gone(old: &str, live: &str) -> Vec<String> {
+    unmatched(old, live).into_iter().filter(|sentence| is_rule(sentence)).collect()
 }

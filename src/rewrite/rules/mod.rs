@@ -5,6 +5,7 @@ pub mod invention;
 pub mod loss;
 pub mod paths;
 pub mod personal;
+pub mod recall;
 
 use super::context::Context;
 use super::options::Options;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::memory::retired::is_archived;
 use crate::memory::{Carried, INDEX, Note, loose_key, path};
 use crate::rewrite::context::Context;
 use crate::rewrite::reasons::Refusal;
@@ -36,6 +37,7 @@ impl<'a> Paths<'a> {
         };
         match self.context.protection.of(note) {
             Some(why) => Err(Refusal::Protected { note: note.path.clone(), why }),
+            None if is_archived(&note.path) => Err(Refusal::Retired(note.path.clone())),
             None => Ok(note.clone()),
         }
     }
@@ -62,6 +64,9 @@ impl<'a> Paths<'a> {
         }
         if path::parent(&target).split('/').any(path::is_markdown) {
             return Err(Refusal::TargetInsideNote(target));
+        }
+        if is_archived(&target) {
+            return Err(Refusal::TargetArchived(target));
         }
         if let Some(why) = self.context.protection.of_path(&target) {
             return Err(Refusal::TargetProtected { target, why });

@@ -1,0 +1,114 @@
+//! The second tier: one file of history for each note, which later runs add to, and one list of those files.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::draft::{Draft, Line};
+use super::reasons::Refusal;
+use crate::memory::frontmatter::quote;
+use crate::memory::link::{self, Kind, Link};
+use crate::memory::protection::Protection;
+use crate::memory::retired::is_archived;
+use crate::memory::{Carried, Memory, Note, Target, path};
+use crate::text::{clip, fold, squash};
+
+const FOLDER: &str = "archive";
+/// With a name of its own, `[[x]]` never becomes ambiguous between a note and its history.
+const SUFFIX: &str = "-history";
+/// Recall offers archive files beside live notes, by their description. It also tells ours from the user's.
+const DESCRIPTION: &str = "History, not current: ";
+/// What a live note's one line of links to the archive starts with.
+const LINK_LINE: &str = "History: ";
+const LONGEST_LABEL: usize = 40;
+
+/// The archive's folder, spelled as it is on disk.
+pub fn folder(memory: &Memory) -> &str {
+    memory.carried.keys().find(|name| name.eq_ignore_ascii_case(FOLDER)).map_or(FOLDER, String::as_str)
+}
+
+/// Whether memdream wrote this archive file.
+pub fn is_history(note: &Note) -> bool {
+    is_archived(&note.path) && note.description().starts_with(DESCRIPTION)
+}
+
+/// The archive file of `source` as it is in `memory`, or a new one with no text yet.
+pub fn open(memory: &Memory, protection: &Protection, source: &Note) -> Result<Draft, Refusal> {
+    let base = format!("{}/{}{SUFFIX}", folder(memory), path::without_extension(&source.path));
+    let is_blocked = |folder: &str| memory.carried.get(folder).is_some_and(|what| *what != Carried::Folder);
+    if let Some(folder) = base.match_indices('/').map(|(at, _)| &base[..at]).find(|folder| is_blocked(folder)) {
+        return Err(Refusal::NoArchive { path: folder.into(), why: "not a plain folder" });
+    }
+    for path in std::iter::once(format!("{base}.md")).chain((2..).map(|number| format!("{base}-{number}.md"))) {
+        if let Some(why) = protection.of_path(&path) {
+            return Err(Refusal::NoArchive { path, why });
+        }
+        let mut draft = match memory.notes.get(&path) {
+            Some(note) if is_history(note) && protection.of(note).is_none() => Draft::of(note),
+            None if is_free(memory, &path) => new_file(path, source),
+            _ => continue,
+        };
+        draft.sources.push(source.path.clone());
+        return Ok(draft);
+    }
+    Err(Refusal::NoArchive { path: base, why: "taken" })
+}
+
+/// Whether no file system could confuse `path` with a file that is there, and no link with a live note.
+fn is_free(memory: &Memory, path: &str) -> bool {
+    let is_other = |other: &String| !is_archived(other) || fold(other) == fold(path);
+    match memory.resolve("", &Link::new(Kind::Wiki, path::stem(path), 0..0)) {
+        Target::Exact(other) | Target::Loose(other) => !is_other(&other.to_owned()),
+        Target::Ambiguous(others) => !others.iter().any(is_other),
+        Target::Missing | Target::Elsewhere => true,
+    }
+}
+
+fn new_file(path: String, source: &Note) -> Draft {
+    let description = quote(&format!("{DESCRIPTION}{}", link::unlinked(&source.title())));
+    let front = format!(
+        "---\nname: {}\ndescription: {description}\nmetadata:\n  type: reference\n---",
+        quote(path::stem(&path))
+    );
+    Draft::new(path, source.encoding.clone(), Line::written(&front).collect())
+}
+
+/// Adds `text` of `source` to its archive file, under a heading with its date and the `live` notes that replace it.
+pub fn add(file: &mut Draft, source: &Note, live: &[&str], text: Vec<Line>) {
+    let date = source.modified().map_or(String::new(), |date| format!(" as of {date}"));
+    file.append(Line::written(&format!("# Archived from {}{date}", source.stem())).collect());
+    if !live.is_empty() {
+        let links: Vec<String> = live.iter().map(|note| link::between(&file.path, note, path::stem(note))).collect();
+        file.append(vec![Line::linking(format!("What holds now: {}", links.join(", ")))]);
+    }
+    file.append(text);
+}
+
+/// The archive files that a line of `note` leads to, if it is the line that code wrote for that and nothing more.
+pub fn linked_by<'m>(memory: &'m Memory, note: &str, line: &str) -> Option<Vec<&'m Arc<Note>>> {
+    let links = line.strip_prefix(LINK_LINE)?;
+    let found: Vec<Link> = link::scan(links).into_iter().filter(|link| link.kind == Kind::Markdown).collect();
+    let spelled: Vec<&str> = found.iter().map(|link| &links[link.range.clone()]).collect();
+    if spelled.is_empty() || spelled.join(", ") != links.trim_end() {
+        return None;
+    }
+    found
+        .iter()
+        .map(|link| memory.notes.get(memory.resolve(note, link).path()?).filter(|file| is_history(file)))
+        .collect()
+}
+
+/// Ends a live note with one line that leads to the archive `files`, and to those of such lines that it has already.
+pub fn link_from(draft: &mut Draft, memory: &Memory, files: &[Arc<Note>]) {
+    let own_path = draft.path.clone();
+    let earlier = |line: &Line| linked_by(memory, line.source().unwrap_or(&own_path), &line.text);
+    let mut all: Vec<&Arc<Note>> = draft.body.iter().filter_map(earlier).flatten().chain(files).collect();
+    let mut seen = BTreeSet::new();
+    all.retain(|file| seen.insert(&file.path));
+    if all.is_empty() {
+        return;
+    }
+    let label = |file: &Note| clip(&squash(file.description().trim_start_matches(DESCRIPTION)), LONGEST_LABEL);
+    let links: Vec<String> = all.iter().map(|file| link::between(&own_path, &file.path, &label(file))).collect();
+    draft.remove_lines(|line| earlier(line).is_some());
+    draft.append(vec![Line::linking(format!("{LINK_LINE}{}", links.join(", ")))]);
+}
