@@ -66,7 +66,7 @@ impl Prompter<'_> {
             &[("mark", &self.mark), ("folder", &folder), ("index", index_text)],
         );
         // The reply's size on the measured folders, and an allowance for thinking.
-        let expected = 300 + paths.len().min(self.material.limit.lines) * ENTRY_TOKENS + tokens(&folder) / 6;
+        let expected = 300 + paths.len().min(self.material.limit.lines) * ENTRY_TOKENS + tokens(&folder) / 4;
         let schema = if self.is_small { schema::small_plan(&paths) } else { schema::plan() };
         Request::new(self.system(paths.len()), user, schema, expected)
     }

@@ -42,16 +42,18 @@ pub fn small_plan(notes: &[&str]) -> Value {
 pub fn plan() -> Value {
     let (spans, why) = (|| list(text()), || one_of(&["duplicate", "reworded", "superseded"]));
     let edits = || list(object([("old", text()), ("new", text()), ("evidence", spans())]));
-    let merge = object([
-        ("op", one_of(&["merge"])),
+    let keep = object([("keep", text()), ("from", text()), ("to", text())]);
+    let body = list(json!({"anyOf": [keep, object([("text", text())])]}));
+    let reshape = object([
+        ("op", one_of(&["reshape"])),
         ("sources", spans()),
-        ("target", text()),
-        ("description", text()),
-        ("body", list(json!({"anyOf": [object([("keep", text())]), object([("text", text())])]}))),
+        ("notes", list(object([("target", text()), ("description", text()), ("body", body)]))),
         ("drops", list(object([("span", text()), ("why", why()), ("evidence", spans())]))),
         ("edits", edits()),
         ("reason", text()),
     ]);
+    let merge = object([("op", one_of(&["merge"])), ("sources", spans()), ("target", text()), ("reason", text())]);
+    let archive = object([("op", one_of(&["archive"])), ("note", text()), ("reason", text())]);
     let fix = object([
         ("op", one_of(&["fix"])),
         ("note", text()),
@@ -67,7 +69,7 @@ pub fn plan() -> Value {
         ("reason", text()),
     ]);
     object([
-        ("operations", list(json!({"anyOf": [merge, fix, delete]}))),
+        ("operations", list(json!({"anyOf": [reshape, merge, archive, fix, delete]}))),
         ("conflicts", list(object([("spans", spans()), ("question", text())]))),
         ("index", list(object([("section", text()), ("note", text()), ("title", text()), ("hook", text())]))),
     ])

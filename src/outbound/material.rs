@@ -9,6 +9,7 @@ use super::sendable::Sendable;
 use super::view::Outbound;
 use crate::memory::index::{Item, Role};
 use crate::memory::limit::Limit;
+use crate::memory::retired::is_archived;
 use crate::memory::{INDEX, Note, link, loose_key, path};
 use crate::rewrite::Quote;
 use crate::rewrite::rejection::Rejection;
@@ -16,6 +17,9 @@ use crate::text::{nfc, squash};
 
 /// The model can neither change nor cite the index's link-less lines, so a large mass of them is not worth its cost.
 const INDEX_TEXT: usize = 4000;
+
+/// Notes up to this many bytes are kept whole or nearly so, and the size of each block would only cost tokens.
+const SIZED: usize = 1200;
 
 /// What a prompt is made from.
 pub struct Material<'a> {
@@ -51,7 +55,7 @@ impl<'a> Material<'a> {
         for (at, item) in items.iter().enumerate().filter(|(_, item)| !self.names_excluded(item)) {
             item.note().into_iter().for_each(|note| entries.entry(note).or_insert((at, Vec::new())).1.push(item));
         }
-        let mut notes: Vec<&Note> = self.folder.notes().collect();
+        let mut notes: Vec<&Note> = self.folder.notes().filter(|note| !is_archived(&note.path)).collect();
         notes.sort_by_key(|note| entries.get(note.path.as_str()).map_or(usize::MAX, |(at, _)| *at));
         let part = |note: &&'a Note| {
             let own = entries.get(note.path.as_str()).map_or(&[][..], |(_, items)| items);
@@ -70,11 +74,13 @@ impl<'a> Material<'a> {
         let masked = note.with_text(self.folder.secrets.mask(&note.text));
         let rejected = self.rejections.iter().filter(|rejection| rejection.notes.keys().next() == Some(&note.path));
         let rejected = rejected.filter(|rejection| !rejection.notes.keys().any(|path| self.folder.excludes(path)));
-        let size = format!("{}k", nfc(masked.body()).chars().count().div_ceil(1000));
+        let size = format!("{} bytes", nfc(masked.body()).len());
         let flags = [
             masked.kind(),
             masked.modified(),
             Some(&size),
+            note.is_cut_by_recall().then_some("too long"),
+            note.is_retired().then_some("retired"),
             self.folder.protection.of(note).map(|_| "protected"),
             (has_index && entries.is_empty()).then_some("unlisted"),
         ];
@@ -106,7 +112,8 @@ impl<'a> Material<'a> {
         }
         for block in note.blocks() {
             let last = if block.start() == block.end() { String::new() } else { format!("-{}", block.end()) };
-            let _ = writeln!(text, "[{}{last}] {}", block.start(), masked.lines(block));
+            let size = if note.body().len() > SIZED { format!(": {}", note.lines(block).len()) } else { String::new() };
+            let _ = writeln!(text, "[{}{last}{size}] {}", block.start(), masked.lines(block));
         }
         nfc(&text).into_owned()
     }
