@@ -1,0 +1,1 @@
+//! Edits, their evidence and their dates.

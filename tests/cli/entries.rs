@@ -1,0 +1,1 @@
+//! What becomes of old entries and hooks, and the list of the archive.

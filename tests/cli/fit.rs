@@ -1,0 +1,1 @@
+//! Fitting an index that is too long, and the pages that hold the rest.

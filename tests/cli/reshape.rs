@@ -1,0 +1,1 @@
+//! The `reshape` and `archive` operations.
