@@ -133,10 +133,12 @@ impl<'a> Builder<'a> {
         let index = Arc::new(Note::new(INDEX, arrange::render(&self.items), Default::default()));
         let listed = after.with_files(after.notes.values().cloned().chain([index]));
         let reachable = listed.reachable(NO_LIMIT);
-        let unreachable = after.notes.keys().filter(|path| !reachable.contains_key(path.as_str()));
-        let entries: Vec<Item> = unreachable.map(|path| self.lister.new_entry(path, &Listed::default())).collect();
+        let unreachable =
+            after.notes.values().filter(|note| !note.is_retired() && !reachable.contains_key(note.path.as_str()));
+        let entries: Vec<Item> =
+            unreachable.map(|note| self.lister.new_entry(&note.path, &Listed::default())).collect();
         let has_index = context.items.iter().any(|item| item.note().is_some());
-        let is_meant = has_index && entries.len() * 2 > after.notes.len();
+        let is_meant = has_index && entries.len() * 2 > after.notes.values().filter(|note| !note.is_retired()).count();
         let (mut paged, mut direct): (Vec<Item>, Vec<Item>) =
             entries.into_iter().partition(|item| is_meant || item.note().is_some_and(|path| path.starts_with("logs/")));
         if paged.len() < MANY_UNLISTED {
