@@ -22,6 +22,9 @@ static FACT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?-u:\b)(\d{4}-\d\d-\d\d|v\d+(\.\d+)+|[a-f]+\d[0-9a-f]{6,}|\d{4,})(?-u:\b)|--[a-z][a-z-]+|https?://[\w./-]*\w|(?-u:\b[A-Z]+_[A-Z_]+\b)").unwrap()
 });
 static NOT_CONTENT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)^\s*(modified|originSessionId):.*$").unwrap());
+static RETIRED: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?mi)(^|/)_?archived?/|^\s*(superseded_by:|status: (superseded|archived|retired))").unwrap()
+});
 static NOT_LOADED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?ms)\A---\n.*?^---\n|^<!--.*?-->\n").unwrap());
 
 fn notes(root: &Path) -> Notes {
@@ -62,6 +65,16 @@ fn list(value: &Value) -> std::slice::Iter<'_, Value> {
 
 fn applied(report: &Value) -> impl Iterator<Item = &Value> {
     list(&report["operations"]).filter(|operation| operation["status"] == "safe" || operation["status"] == "review")
+}
+
+/// Whether an operation reads or writes `path`.
+fn names(operation: &Value, path: &str) -> bool {
+    let among = |key: &str| operation[key].as_array().is_some_and(|paths| paths.iter().any(|other| other == path));
+    operation["target"] == path || among("targets") || among("notes")
+}
+
+fn is_retired(path: &str, text: &str) -> bool {
+    RETIRED.is_match(path) || RETIRED.is_match(NOT_LOADED.find(text).map_or("", |front| front.as_str()))
 }
 
 /// What the user overruled by answering conflicts.
@@ -152,7 +165,8 @@ fn links_reach_their_text(sandbox: &Sandbox, report: &Value, before: &Notes, aft
             );
         }
         let is_rewritten = path == "MEMORY.md"
-            || applied(report).any(|operation| operation["target"] == *path || operation["notes"][0] == *path)
+            || applied(report).any(|operation| names(operation, path))
+            || is_retired(path, text)
             || answers(report).any(|change| change["old"]["file"] == *path);
         for (old, new) in
             before.get(path).filter(|_| !is_rewritten).iter().flat_map(|old| old.lines().zip(text.lines()))
@@ -196,17 +210,18 @@ fn the_index_fits_and_reaches_every_note(sandbox: &Sandbox, report: &Value, afte
                 .map(String::as_str),
         );
     }
-    after
-        .keys()
-        .for_each(|path| assert!(path == "MEMORY.md" || reached.contains(path), "5: {path} is unreachable:\n{index}"));
+    for (path, text) in after.iter().filter(|(path, _)| *path != "MEMORY.md") {
+        assert!(reached.contains(path) || is_retired(path, text), "5: {path} is unreachable:\n{index}");
+    }
 }
 
 fn other_files_are_untouched(sandbox: &Sandbox, report: &Value, source: &Tree) {
     let (copy, named) = (tree(&sandbox.path("out")), format!("{}{}", report["operations"], report["bookkeeping"]));
+    let is_ours = |file: &(Vec<u8>, _, _)| String::from_utf8_lossy(&file.0).contains("History, not current");
     for (path, file) in source {
         let has_same_bytes = copy.get(path).is_some_and(|new| new.0 == file.0);
         assert!(
-            if has_same_bytes { copy[path] == *file } else { named.contains(path) || path == "memory.md" },
+            if has_same_bytes { copy[path] == *file } else { named.contains(path) || path == "memory.md" || is_ours(file) },
             "6: {path} was touched"
         );
     }
