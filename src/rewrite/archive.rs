@@ -1,5 +1,7 @@
 //! The second tier: one file of history for each note, which later runs add to, and one list of those files.
 
+pub mod list;
+
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -28,7 +30,12 @@ pub fn folder(memory: &Memory) -> &str {
 
 /// Whether memdream wrote this archive file.
 pub fn is_history(note: &Note) -> bool {
-    is_archived(&note.path) && note.description().starts_with(DESCRIPTION)
+    is_archived(&note.path) && note.description().starts_with(DESCRIPTION) && !list::is_list(note)
+}
+
+/// What a link calls a retired note.
+fn label(file: &Note) -> String {
+    squash(&file.description().strip_prefix(DESCRIPTION).map_or_else(|| link::unlinked(&file.title()), str::to_owned))
 }
 
 /// The archive file of `source` as it is in `memory`, or a new one with no text yet.
@@ -107,7 +114,7 @@ pub fn link_from(draft: &mut Draft, memory: &Memory, files: &[Arc<Note>]) {
     if all.is_empty() {
         return;
     }
-    let label = |file: &Note| clip(&squash(file.description().trim_start_matches(DESCRIPTION)), LONGEST_LABEL);
+    let label = |file: &Note| clip(&label(file), LONGEST_LABEL);
     let links: Vec<String> = all.iter().map(|file| link::between(&own_path, &file.path, &label(file))).collect();
     draft.remove_lines(|line| earlier(line).is_some());
     draft.append(vec![Line::linking(format!("{LINK_LINE}{}", links.join(", ")))]);

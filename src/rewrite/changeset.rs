@@ -7,6 +7,7 @@ use super::draft::{Draft, Line};
 use super::outcome::Origins;
 use crate::memory::Memory;
 use crate::memory::retired::is_archived;
+use crate::plan::{Edit, Operation, Plan};
 use crate::text::markdown::{anchor_key, heading};
 
 #[derive(Default)]
@@ -19,9 +20,30 @@ pub struct ChangeSet {
     pub overruled: BTreeMap<String, String>,
     /// For the target of each operation that was not applied, the notes that stay as they were.
     pub unapplied: BTreeMap<String, Vec<String>>,
+    /// The edits that the plan asked for, made or not, by the note of each `fix`.
+    pub fixes: BTreeMap<String, Vec<Edit>>,
 }
 
 impl ChangeSet {
+    pub fn record_fixes(&mut self, before: &Memory, plan: &Plan) {
+        for operation in &plan.operations {
+            if let Operation::Fix(fix) = operation
+                && let Some(note) = before.find(&fix.note)
+            {
+                self.fixes.entry(note.path.clone()).or_default().extend(fix.edits.iter().cloned());
+            }
+        }
+    }
+
+    /// Each note that a split made beside the one that its source's links lead to, with those that it came out of.
+    pub fn new_parts(&self) -> Vec<(&str, Vec<&str>)> {
+        let is_new_part = |draft: &&Draft| {
+            draft.is_rebuilt && draft.sources.iter().all(|source| self.destination(source) != draft.path)
+        };
+        let parts = self.drafts.values().filter(is_new_part);
+        parts.map(|part| (&*part.path, part.sources.iter().map(|source| self.destination(source)).collect())).collect()
+    }
+
     pub fn has_changed(&self, path: &str) -> bool {
         self.drafts.contains_key(path) || self.moves.contains_key(path) || self.deleted.contains(path)
     }

@@ -5,7 +5,7 @@
 //! 3. `guard` gives each operation a status, and collects the applied ones in a `ChangeSet`. `answers` adds the
 //!    conflicts that the user settled.
 //! 4. `links` points every reference at where its text went.
-//! 5. `index` builds an index that loads whole.
+//! 5. `index` builds an index that loads whole, and `archive` the list that one of its lines leads to.
 //!
 //! All of them read one `Context`, and word their refusals through `reasons`.
 
@@ -48,11 +48,13 @@ pub fn rewrite(before: &Memory, secrets: &Secrets, plan: &Plan, options: &Option
     refuse_large_loss(before, removed, options)?;
     let (conflicts, mut bookkeeping) = answers::settle(&context, &plan.conflicts, &options.answers, &mut set)?;
 
+    set.record_fixes(before, plan);
+
     let drafted = set.applied_to(before);
     let relinker = Relinker { context: &context, set: &set, after: &drafted };
     let linked = relinker.notes(&mut bookkeeping);
 
-    let index = index::build(&relinker, &linked, plan, options)?;
+    let index = index_and_archive(&relinker, &linked, plan, options)?;
     operations.extend(index.verdict);
     bookkeeping.extend(index.upkeep);
     let notices = index.notices.into_iter().chain(growth_notice(before, &index.after)).collect();
@@ -65,6 +67,27 @@ pub fn rewrite(before: &Memory, secrets: &Secrets, plan: &Plan, options: &Option
         origins: set.origins(),
         notices,
     })
+}
+
+/// The index must have room for the line that leads to the archive, but making room may be what first needs one.
+fn index_and_archive(relinker: &Relinker, linked: &Memory, plan: &Plan, options: &Options) -> Result<index::Indexed> {
+    let build = |needs_list: bool| -> Result<(index::Indexed, bool)> {
+        let mut changes = Vec::new();
+        let list = archive::list::updated(relinker, linked, needs_list, &mut changes);
+        let listed = list.map(|list| linked.with_files(linked.files().cloned().chain([list])));
+        let mut index = index::build(relinker, listed.as_ref().unwrap_or(linked), plan, options)?;
+        let list = archive::list::updated(relinker, &index.after, false, &mut changes);
+        let lacks_line = list.is_some() && listed.is_none();
+        if list.is_some() {
+            index.after = index.after.with_files(index.after.files().cloned().chain(list));
+        }
+        index.upkeep.append(&mut changes);
+        Ok((index, lacks_line))
+    };
+    match build(false)? {
+        (_, true) => Ok(build(true)?.0),
+        (index, false) => Ok(index),
+    }
 }
 
 fn refuse_large_loss(before: &Memory, removed: usize, options: &Options) -> Result<()> {

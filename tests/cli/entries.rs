@@ -1,1 +1,79 @@
 //! What becomes of old entries and hooks, and the list of the archive.
+
+use serde_json::json;
+
+use crate::support::*;
+
+const LIST: &str = "out/archive/archived-notes.md";
+const ARCHIVE_LINE: &str = "- [Archive](archive/archived-notes.md) — history, not current\n";
+
+fn folder(index: &str, notes: &[(&str, &str)]) -> Sandbox {
+    let sandbox = Sandbox::new(&[("MEMORY.md", index)]);
+    for (name, body) in notes {
+        sandbox.write(&format!("memory/{name}.md"), note(name, "project", body));
+    }
+    sandbox
+}
+
+#[test]
+fn an_archived_note_gives_its_entry_to_the_list_even_if_the_plan_lists_it() {
+    let index = "- [Kiln](kiln.md) — firing\n- [Move](move.md) — done on 2025-03-04\n";
+    let sandbox = folder(index, &[("kiln", "Fire slowly."), ("move", "The studio moved.")]);
+    let operations = json!([{"op": "archive", "note": "move.md"}]);
+    let listed = json!([{"note": "move.md", "hook": "the move"}]);
+    sandbox.apply_plan(json!({"version": 2, "operations": operations, "index": listed}), "");
+    assert_eq!(sandbox.read("out/MEMORY.md"), format!("- [Kiln](kiln.md) — firing\n{ARCHIVE_LINE}"));
+    assert!(sandbox.read(LIST).ends_with("\n\n- [Move](move-history.md) — done on 2025-03-04\n"));
+}
+
+#[test]
+fn the_users_retired_notes_are_listed_only_if_they_had_an_entry() {
+    let index = "- [Kiln](kiln.md) — firing\n- [Gas](gas.md) — the old kiln\n- [Attic](attic/README.md) — old\n";
+    let sandbox =
+        folder(index, &[("kiln", "Fire slowly."), ("attic/README", "See [wood](wood.md)."), ("attic/wood", "Ash.")]);
+    let retired = "---\nname: gas\nstatus: superseded\n---\nLight the burner.\n";
+    sandbox.write("memory/gas.md", retired);
+    sandbox.rewrite("--provider offline");
+    assert_eq!(sandbox.read("out/MEMORY.md"), index.replace("- [Gas](gas.md) — the old kiln\n", "") + ARCHIVE_LINE);
+    assert!(sandbox.read(LIST).ends_with("notes\n\n- [Gas](../gas.md) — the old kiln\n"));
+    assert_eq!(sandbox.read("out/gas.md"), retired);
+}
+
+#[test]
+fn each_part_of_a_split_is_listed_under_its_source() {
+    let index = "- [Kiln](kiln.md) — firing\n- [Clay](clay.md) — wedging\n";
+    let body = "Fire slowly.\n\nGlaze melts at 1220 degrees.\n\nShelves need a wash.";
+    let sandbox = folder(index, &[("kiln", body), ("clay", "Wedge twice.")]);
+    let first = sandbox.read("memory/kiln.md").lines().position(|line| line == "Fire slowly.").unwrap() + 1;
+    let part = |target: &str, description: &str, at: usize| json!({"target": target, "description": description, "body": [{"keep": format!("kiln.md:{}", first + at)}]});
+    let notes = [part("kiln.md", "Firing", 0), part("glaze.md", "Glazing", 2), part("shelves.md", "Shelf care", 4)];
+    let operations = json!([{"op": "reshape", "sources": ["kiln.md"], "notes": notes}]);
+    let listed = json!([{"note": "glaze.md", "hook": "melts at 1220"}]);
+    let report = sandbox.apply_plan(json!({"version": 2, "operations": operations, "index": listed}), "");
+    let parts = "- [Glaze](glaze.md) — melts at 1220\n- [Shelves](shelves.md) — Shelf care\n- [Clay]";
+    assert_eq!(sandbox.read("out/MEMORY.md"), index.replace("- [Clay]", parts));
+    assert!(!report.to_string().contains("borrowed"));
+}
+
+#[test]
+fn a_repeated_line_stands_once_unless_its_place_gives_it_another_meaning() {
+    let once = "- [Kiln](kiln.md) — firing\n- Wear gloves\n";
+    let elsewhere = "\nBisque:\n- Open the vent\n\nGlaze:\n- Open the vent\n\n## Guests\n- Wear gloves\n";
+    let sandbox = folder(&format!("{once}{once}* Wear  gloves\n{elsewhere}"), &[("kiln", "Fire slowly.")]);
+    sandbox.rewrite("--provider offline");
+    assert_eq!(sandbox.read("out/MEMORY.md"), format!("{once}{elsewhere}"));
+}
+
+#[test]
+fn a_refused_fix_keeps_its_hook_unless_the_hook_states_it() {
+    for (hook, expected) in [("before loading shelves", "before loading shelves"), ("fire it with propane", "firing")] {
+        let notes = [("kiln", "The kiln burns wood. Load the shelves from the back.")];
+        let sandbox = folder("- [Kiln](kiln.md) — firing\n", &notes);
+        let edits = json!([{"old": "burns wood", "new": "burns propane at 35 psi"}]);
+        let operations = json!([{"op": "fix", "note": "kiln.md", "edits": edits}]);
+        let report =
+            sandbox.apply_plan(json!({"operations": operations, "index": [{"note": "kiln.md", "hook": hook}]}), "");
+        assert_eq!(statuses(&report)[0], "refused");
+        assert_eq!(sandbox.read("out/MEMORY.md"), format!("- [Kiln](kiln.md) — {expected}\n"));
+    }
+}

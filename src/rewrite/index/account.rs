@@ -34,6 +34,9 @@ pub fn of_lines(
             .or(old.note().and_then(|note| entries.get(set.destination(note))))
             .map(|item| &item.text);
         let mut change = match (old.entry(), old.note()) {
+            (Some(entry), Some(note)) if !entry.shared && lister.is_on_list(note) => {
+                Change::new(Effect::Archived, "its note is retired, so the entry moved to the list of the archive")
+            }
             _ if relinked.lines().all(|line| present.contains(line)) => {
                 Change::new(Effect::Relinked, "a link follows its text").to(relinked)
             }
@@ -47,16 +50,21 @@ pub fn of_lines(
                 Change { unmatched, new: now.cloned(), ..Change::new(Effect::Reworded, "an index entry changed") }
             }
             (Some(_), None) => Change { new: now.cloned(), ..Change::new(Effect::Dropped, "its link was dead") },
+            _ if old.role == Role::Text && now.is_some() => {
+                Change { new: now.cloned(), ..Change::new(Effect::Reworded, "an index entry changed") }
+            }
             _ => Change::new(Effect::Metadata, "a heading or rule of the old layout"),
         };
         change.old = Some(Quote::new(index, lines));
         Some(change)
     };
-    let gone = context
-        .items
-        .par_iter()
-        .filter(|old| old.role != Role::Blank && !old.text.lines().all(|line| present.contains(line)));
-    let mut changes: Vec<Change> = gone.filter_map(quote).collect();
+    let is_gone = |old: &&Item| old.role != Role::Blank && !old.text.lines().all(|line| present.contains(line));
+    let firsts = context.items.par_iter().enumerate().filter(|(at, _)| !lister.repeats.contains(at));
+    let mut changes: Vec<Change> = firsts.map(|(_, old)| old).filter(is_gone).filter_map(quote).collect();
+    changes.extend(lister.repeats.iter().filter_map(|at| {
+        let old = Quote::new(context.before.index.as_ref()?, context.items[*at].lines.as_ref()?);
+        Some(Change::new(Effect::Dropped, "the same line stands above it").of(old))
+    }));
     let quoted: BTreeSet<&String> = recorded.iter().flat_map(|change| &change.new).collect();
     let fresh =
         items.iter().filter(|item| item.lines.is_none() && item.role != Role::Blank && !quoted.contains(&item.text));

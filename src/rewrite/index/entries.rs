@@ -1,5 +1,8 @@
 //! The entries of the new index: the old ones brought up to date, in place, with the plan's wording where it holds.
 
+pub mod outside;
+mod repeats;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -9,12 +12,14 @@ use crate::meaning::{has_negation, is_rule};
 use crate::memory::index::{self, Entry, Form, Item, Role};
 use crate::memory::link::{self, Kind, Link};
 use crate::memory::{INDEX, Memory, Note, Target, path};
+use crate::rewrite::archive::list;
 use crate::rewrite::changeset::ChangeSet;
 use crate::rewrite::context::Context;
 use crate::rewrite::links::Relinker;
 use crate::text::sentences::sentences;
 use crate::text::terms::{coverage, terms};
 use crate::text::{clip, markdown, squash};
+use outside::Outside;
 
 /// The longest hook that is made from a description.
 const HOOK: usize = 150;
@@ -26,12 +31,23 @@ pub struct Lister<'a> {
     /// The new folder, with its links right.
     pub after: &'a Memory,
     pub form: Form,
+    /// Which of the old items only repeat an earlier one.
+    pub repeats: BTreeSet<usize>,
+    /// Whether the archive has a list that entries can move to.
+    has_list: bool,
 }
 
 impl<'a> Lister<'a> {
     pub fn new(relinker: &'a Relinker<'a>, after: &'a Memory) -> Self {
         let Relinker { context, set, .. } = *relinker;
-        Self { context, set, relinker, after, form: Form::of(&context.items) }
+        let (repeats, has_list) = (repeats::find(&context.items), list::is_open(after, context.protection));
+        Self { context, set, relinker, after, form: Form::of(&context.items), repeats, has_list }
+    }
+
+    /// Whether the entries of the old `note` are now on the list of the archive.
+    pub fn is_on_list(&self, note: &str) -> bool {
+        let note = self.after.notes.get(self.set.destination(note));
+        self.has_list && note.is_some_and(|note| list::takes_entry(self.after, self.context.protection, note))
     }
 
     /// Whether `listings` bring any word that the old index does not have.
@@ -51,16 +67,17 @@ impl<'a> Lister<'a> {
     /// The old items in their places, and the entries that have no place yet.
     pub fn items(&self, listings: &Listings) -> (Vec<Item>, Vec<Item>) {
         let (context, set) = (self.context, self.set);
+        let has_left =
+            |item: &Item| own_note(item).is_some_and(|note| set.deleted.contains(note) || self.is_on_list(note));
+        let old = context.items.iter().enumerate().filter(|(at, item)| !self.repeats.contains(at) && !has_left(item));
+        let old: Vec<&Item> = old.map(|(_, item)| item).collect();
         let mut entries: BTreeMap<&str, Vec<&Item>> = BTreeMap::new();
-        for (note, item) in context.items.iter().filter_map(|item| Some((own_note(item)?, item))) {
-            if !set.deleted.contains(note) {
-                entries.entry(set.destination(note)).or_default().push(item);
-            }
+        for (note, item) in old.iter().filter_map(|item| Some((own_note(item)?, *item))) {
+            entries.entry(set.destination(note)).or_default().push(item);
         }
         let mut items = Vec::new();
-        for item in &context.items {
+        for item in old {
             match (&item.role, own_note(item)) {
-                (_, Some(note)) if set.deleted.contains(note) => {}
                 (_, Some(note)) => {
                     let (note, none) = (set.destination(note), Listed::default());
                     let (old, listed) = (&entries[note], listings.get(note).unwrap_or(&none));
@@ -79,14 +96,53 @@ impl<'a> Lister<'a> {
                 (Role::Entry(entry), None) if entry.note.is_none() && !entry.shared => {
                     items.extend(self.without_link(item, entry))
                 }
-                _ => items.push(self.relinked(item)),
+                _ => items.push(self.relinked(reworded_outside(item, listings).as_ref().unwrap_or(item))),
             }
         }
-        let mut new: Vec<(&String, &Listed)> =
-            listings.iter().filter(|(note, _)| !entries.contains_key(note.as_str())).collect();
+        let mut new: Vec<(&String, &Listed)> = listings.iter().collect();
+        new.retain(|(note, _)| !entries.contains_key(note.as_str()) && self.after.notes.contains_key(*note));
         new.sort_by_key(|(_, listed)| listed.position);
         let new = new.into_iter().filter(|(note, listed)| !set.unapplied.contains_key(*note) || listed.hook.is_some());
-        (items, new.map(|(note, listed)| self.new_entry(note, listed)).collect())
+        let mut new: Vec<Item> = new.map(|(note, listed)| self.new_entry(note, listed)).collect();
+        self.place_parts(&mut items, &mut new);
+        new.extend(self.archive_line(&items, listings));
+        (items, new)
+    }
+
+    /// Gives each new part of a split an entry, under that of its source unless the plan names another section.
+    fn place_parts(&self, items: &mut Vec<Item>, new: &mut Vec<Item>) {
+        for (part, sources) in self.set.new_parts().into_iter().rev() {
+            if items.iter().any(|item| item.note() == Some(part)) {
+                continue;
+            }
+            let planned = new.iter().position(|item| item.note() == Some(part));
+            let entry = planned.map_or_else(|| self.new_entry(part, &Listed::default()), |at| new.remove(at));
+            let source = items.iter().position(|item| item.note().is_some_and(|note| sources.contains(&note)));
+            match source.filter(|at| entry.section.is_empty() || entry.section == items[*at].section) {
+                Some(at) => {
+                    let indent = |item: &Item| item.text.len() - item.text.trim_start().len();
+                    let nested = items[at + 1..].iter().take_while(|item| indent(item) > indent(&items[at])).count();
+                    let text = format!("{}{}", &items[at].text[..indent(&items[at])], entry.text);
+                    items.insert(at + 1 + nested, Item { text, section: items[at].section.clone(), ..entry });
+                }
+                None => new.insert(planned.unwrap_or(0), entry),
+            }
+        }
+    }
+
+    /// The line that leads to the list of the archive, unless the index or a page of it has one.
+    fn archive_line(&self, items: &[Item], listings: &Listings) -> Option<Item> {
+        let list = list::find(self.after)?;
+        let leads_there = |note: &Arc<Note>| {
+            note.links().iter().any(|link| self.after.resolve(&note.path, link).path() == Some(&list.path))
+        };
+        if self.after.files().any(|note| !note.is_retired() && leads_there(note)) {
+            return None;
+        }
+        let has_sections = items.iter().skip(1).any(|item| item.role == Role::Heading)
+            || items.first().is_some_and(|item| item.text.starts_with("##"))
+            || listings.values().any(|listed| listed.section.is_some());
+        Some(self.entry(&list.path, list::TITLE, list::HOOK, if has_sections { list::TITLE } else { "" }))
     }
 
     pub fn relinked(&self, item: &Item) -> Item {
@@ -203,6 +259,12 @@ impl<'a> Lister<'a> {
 /// The note that an entry is for, unless the line lists several.
 pub fn own_note(item: &Item) -> Option<&str> {
     item.entry().filter(|entry| !entry.shared)?.note.as_deref()
+}
+
+fn reworded_outside(item: &Item, listings: &Listings) -> Option<Item> {
+    let outside = Outside::of(item)?;
+    let listed = listings.get(outside.target)?;
+    Some(outside.reworded(listed.title.as_deref(), listed.hook.as_deref()))
 }
 
 fn without_first_link(text: &str) -> String {

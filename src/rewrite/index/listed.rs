@@ -1,8 +1,11 @@
 //! What the plan's index says of each note of the new folder, with invented wording taken out.
 
+mod unmade;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::entries::outside::Outside;
 use crate::memory::{INDEX, Memory, Note};
 use crate::plan::Listing;
 use crate::rewrite::links::Relinker;
@@ -17,14 +20,12 @@ pub struct Listed {
     pub hook: Option<String>,
 }
 
+/// By note, or by the destination of a line that leads out of the folder.
 pub type Listings = BTreeMap<String, Listed>;
 
 pub fn vet(relinker: &Relinker, after: &Memory, index: &[Listing], changes: &mut Vec<Change>) -> Listings {
     let (context, set) = (relinker.context, relinker.set);
-    let mut sources_of: BTreeMap<&str, Vec<Arc<Note>>> = BTreeMap::new();
-    for note in context.before.notes.values().filter(|note| !set.deleted.contains(&note.path)) {
-        sources_of.entry(set.destination(&note.path)).or_default().push(note.clone());
-    }
+    let sources_of = sources(relinker);
     // An entry for a merged-away note counts only if its target has none.
     let mut index: Vec<(usize, &Listing)> = index.iter().enumerate().collect();
     index.sort_by_key(|(_, listing)| after.find(&listing.note).is_none());
@@ -33,33 +34,95 @@ pub fn vet(relinker: &Relinker, after: &Memory, index: &[Listing], changes: &mut
         let written = listing.note.trim().trim_start_matches("./");
         let path = after.find(written).or(context.before.find(written)).map_or(written, |note| &note.path);
         // The words for a result that was not made do not describe the notes that stay in its place.
+        // A note whose fix was not made is still about the same thing, though.
         let (notes, words_fit): (Vec<&str>, bool) = match set.unapplied.get(path) {
-            Some(untouched) => (untouched.iter().map(|note| set.destination(note)).collect(), false),
+            Some(untouched) => (
+                untouched.iter().map(|note| set.destination(note)).collect(),
+                *untouched == [path] && set.fixes.contains_key(path),
+            ),
             None if set.deleted.contains(path) => continue,
             None if after.notes.contains_key(set.destination(path)) => (vec![set.destination(path)], true),
             None => {
-                let reason = format!("the index lists `{written}`, which is no note");
-                changes.push(Change::new(Effect::Discarded, reason).to(&listing.hook));
+                listings.extend(outside(relinker, written, position, listing, changes));
                 continue;
             }
         };
         for note in notes.into_iter().filter_map(|note| after.notes.get(note)) {
-            if listings.contains_key(&note.path) || context.protection.excludes(&note.path) {
+            if listings.contains_key(&note.path) || context.protection.excludes(&note.path) || note.is_retired() {
                 continue;
             }
             let mut vetter = Vetter::new(context, sources_of.get(note.path.as_str()).map_or(&[], Vec::as_slice), INDEX);
-            let mut vet = |what: &'static str, text: &str| {
-                vetter.wording(what, text, changes).map(|text| relinker.index_text(&text))
-            };
-            let section = vet("section", listing.section.trim_start_matches(['#', ' ']));
-            let mut listed = Listed { position, section, ..Listed::default() };
+            let section = vetter.wording("section", listing.section.trim_start_matches(['#', ' ']), changes);
+            let mut listed =
+                Listed { position, section: section.map(|text| relinker.index_text(&text)), ..Listed::default() };
             let keeps_its_words =
                 context.protection.of(note).is_some() && context.entries_of(&note.path).next().is_some();
             if words_fit && !keeps_its_words {
+                let mut vet = |what: &'static str, text: &str| {
+                    if states_unmade_edit(relinker, note, text) {
+                        let reason = format!("the {what} states a correction of {} that was not made", note.path);
+                        changes.push(Change::new(Effect::Discarded, reason).to(text));
+                        return None;
+                    }
+                    vetter.wording(what, text, changes).map(|text| relinker.index_text(&text))
+                };
                 (listed.title, listed.hook) = (vet("title", &listing.title), vet("hook", &listing.hook));
             }
             listings.insert(note.path.clone(), listed);
         }
     }
+    // A part that the plan forgot goes wherever its source does.
+    for (part, sources) in set.new_parts() {
+        if let Some(source) = sources.iter().find_map(|source| listings.get(*source)) {
+            let beside = Listed { position: source.position, section: source.section.clone(), ..Listed::default() };
+            listings.entry(part.to_owned()).or_insert(beside);
+        }
+    }
     listings
+}
+
+/// The old notes that each new one draws on.
+fn sources<'a>(relinker: &Relinker<'a>) -> BTreeMap<&'a str, Vec<Arc<Note>>> {
+    let (before, set) = (relinker.context.before, relinker.set);
+    let mut sources_of: BTreeMap<&str, Vec<Arc<Note>>> = BTreeMap::new();
+    for note in before.notes.values().filter(|note| !set.deleted.contains(&note.path)) {
+        sources_of.entry(set.destination(&note.path)).or_default().push(note.clone());
+    }
+    for draft in set.drafts.values() {
+        let others = draft.sources.iter().filter(|source| set.destination(source) != draft.path);
+        sources_of.entry(&draft.path).or_default().extend(others.filter_map(|path| before.notes.get(path)).cloned());
+    }
+    sources_of
+}
+
+fn states_unmade_edit(relinker: &Relinker, note: &Note, words: &str) -> bool {
+    let Some(edits) = relinker.set.fixes.get(&note.path) else { return false };
+    let entry: String = relinker.context.entries_of(&note.path).flat_map(|item| [&item.text, "\n"]).collect();
+    unmade::is_stated(words, note, &entry, edits)
+}
+
+/// The new words for a line of the old index that leads to `written`, which is no note.
+fn outside(
+    relinker: &Relinker,
+    written: &str,
+    position: usize,
+    listing: &Listing,
+    changes: &mut Vec<Change>,
+) -> Option<(String, Listed)> {
+    let context = relinker.context;
+    let Some(line) = context.items.iter().filter_map(Outside::of).find(|line| line.is_named(written)) else {
+        let reason = format!("the index lists `{written}`, which is no note");
+        changes.push(Change::new(Effect::Discarded, reason).to(&listing.hook));
+        return None;
+    };
+    let mut vetter = Vetter::new(context, &[], INDEX);
+    let (title, hook) =
+        (vetter.wording("title", &listing.title, changes), vetter.wording("hook", &listing.hook, changes));
+    let left = line.reworded(title.as_deref(), hook.as_deref()).text;
+    if let Some(fact) = crate::facts::Known::of(&left).lacks(&format!("{}; {}", line.title, line.hook)).first() {
+        let reason = format!("the new words for `{written}` would lose {}", fact.quoted());
+        changes.push(Change::new(Effect::Discarded, reason).to(&listing.hook));
+        return None;
+    }
+    Some((line.target.to_owned(), Listed { position, section: None, title, hook }))
 }

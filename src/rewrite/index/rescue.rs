@@ -10,6 +10,7 @@ use super::entries::{Lister, own_note};
 use crate::facts::{self, Known};
 use crate::memory::index::{Entry, Item, Role};
 use crate::memory::{INDEX, Note, path};
+use crate::rewrite::archive::list;
 use crate::rewrite::draft::{Draft, Line};
 use crate::rewrite::links;
 use crate::rewrite::outcome::{Change, Effect};
@@ -39,10 +40,12 @@ impl<'a> Rescued<'a> {
         for old in gone.filter(|old| !facts::extract(&old.section).is_empty()) {
             let notes = context.items.iter().filter(|item| item.section == old.section).filter_map(Item::note);
             let notes = notes.filter_map(|note| self.lister.after.notes.get(self.lister.set.destination(note)));
-            let notes: BTreeMap<&String, &Arc<Note>> =
-                notes.filter(|note| context.protection.of(note).is_none()).map(|note| (&note.path, note)).collect();
+            let notes: BTreeMap<&String, &Arc<Note>> = notes
+                .filter(|note| context.protection.of(note).is_none() && !note.is_retired())
+                .map(|note| (&note.path, note))
+                .collect();
             let mut known = Known::of(&arrange::render(items));
-            notes.values().for_each(|note| known.add(&note.text));
+            notes.values().copied().chain(list::find(self.lister.after)).for_each(|note| known.add(&note.text));
             if !known.lacks(&context.before.prose(INDEX, &old.section)).is_empty() {
                 let words = self.lister.relinker.index_text(&old.section);
                 rescued.extend(notes.is_empty().then(|| Item::new(Role::Text, format!("- {words}"), "")));
@@ -67,7 +70,9 @@ impl<'a> Rescued<'a> {
         }
         let mut by_note: BTreeMap<&str, Vec<(&str, &Entry)>> = BTreeMap::new();
         for (old, entry) in context.items.iter().filter_map(|item| Some((own_note(item)?, item.entry()?))) {
-            by_note.entry(set.destination(old)).or_default().push((old, entry));
+            if !self.lister.is_on_list(old) {
+                by_note.entry(set.destination(old)).or_default().push((old, entry));
+            }
         }
         let rescue = |path: &str, entries: &[(&str, &Entry)]| {
             let now = current.get(path).map_or("", String::as_str);
@@ -103,6 +108,9 @@ impl<'a> Rescued<'a> {
     pub fn cut_hooks<'i>(&mut self, cut: impl Iterator<Item = &'i Item>, changes: &mut Vec<Change>) {
         for entry in cut.filter_map(Item::entry) {
             let Some(note) = entry.note.as_ref().and_then(|path| self.lister.after.notes.get(path)) else { continue };
+            if list::is_list(note) {
+                continue;
+            }
             let whole = if entry.title.chars().count() > 100 {
                 format!("{}: {}", entry.title, entry.hook)
             } else {
