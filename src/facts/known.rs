@@ -110,6 +110,11 @@ impl Known {
             || (can_be_respelled && self.paragraphs.iter().any(|one| one.has_any(wanted)))
     }
 
+    pub(super) fn has_word_starting(&self, start: &str) -> bool {
+        let starts_word = |text: &str, at: usize| !text[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_');
+        self.paragraphs.iter().any(|one| one.text.match_indices(start).any(|(at, _)| starts_word(&one.text, at)))
+    }
+
     pub fn has(&self, fact: &Fact) -> bool {
         self.find(fact, &[&fact.wanted[..], &fact.accepted].concat())
     }

@@ -3,6 +3,7 @@
 //! [`extract`] is strict and [`Known`] is lenient: `mkdocs` is a fact only inside code, but any text with that word
 //! holds it. So a change of wrapping or spelling loses nothing, while a shortened name does.
 
+mod compound;
 mod date;
 mod extract;
 mod fact;

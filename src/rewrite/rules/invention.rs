@@ -78,7 +78,8 @@ impl<'a> Vetter<'a> {
             }
         }
         let mut borrowed = Vec::new();
-        for fact in self.known.lacks(&prose).into_iter().filter(|fact| !self.known.has(fact)) {
+        let is_new = |fact: &Fact| !self.known.has(fact) && !self.known.has_parts_of(fact, &prose);
+        for fact in self.known.lacks(&prose).into_iter().filter(is_new) {
             let quote = self.elsewhere(&fact, text).ok_or_else(|| Refusal::Invented(fact.text.clone()))?;
             let reason = format!("`{}` comes from a note that is not cited", fact.text);
             borrowed.push(Change::new(Effect::Borrowed, reason).to(text).citing(vec![quote]));

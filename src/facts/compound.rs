@@ -1,0 +1,107 @@
+//! Names that are written more briefly than in their sources, and still say nothing new.
+//!
+//! None of these forms can give a new value, path, version or hash: each only joins or shortens names.
+
+use super::extract::{extract, normal};
+use super::fact::{Fact, Kind};
+use super::known::Known;
+
+impl Known {
+    /// Whether `fact`, wherever `text` has it, is made of names that are here.
+    pub fn has_parts_of(&self, fact: &Fact, text: &str) -> bool {
+        match fact.kind {
+            Kind::Number => self.has_numbered(fact, text),
+            Kind::Flag | Kind::Path | Kind::Identifier => {
+                self.has_alternatives(&fact.text) || self.has_member(&fact.text) || self.has_family(&fact.text)
+            }
+            _ => false,
+        }
+    }
+
+    fn has_name(&self, name: &str) -> bool {
+        matches!(&extract(&format!("`{name}`"))[..], [fact] if fact.text == name && self.has(fact))
+    }
+
+    /// `--fast/--slow`, `read.go/write.go`. Other names around a slash could be a path.
+    fn has_alternatives(&self, word: &str) -> bool {
+        let parts: Vec<&str> = word.split('/').collect();
+        let extension = |name: &str| name.rsplit_once('.').map(|(_, extension)| extension.to_owned());
+        let are_files = parts.iter().all(|part| extension(part).is_some() && extension(part) == extension(parts[0]));
+        (are_files || parts.iter().all(|part| part.starts_with('-'))) && parts.iter().all(|part| self.has_name(part))
+    }
+
+    /// `Pool.idle_limit`, `Pool::drainAll`. A plain word after the dot could be a file's extension or a domain.
+    fn has_member(&self, word: &str) -> bool {
+        let parts: Vec<&str> = word.split("::").flat_map(|part| part.split(['.', '#'])).collect();
+        let is_name = |part: &str| {
+            part.starts_with(|c: char| c.is_alphabetic() || c == '_')
+                && part.chars().all(|c| c.is_alphanumeric() || c == '_')
+        };
+        parts.last().is_some_and(|member| member.contains('_') || has_hump(member))
+            && parts.iter().all(|part| is_name(part) && self.has_name(part))
+    }
+
+    /// `TestLogin` for `TestLogin_RejectsExpired`, whose style changes at the cut. `MAX_RETRY` is not `MAX_RETRY_DELAY`.
+    fn has_family(&self, word: &str) -> bool {
+        has_hump(word) && word.chars().all(char::is_alphabetic) && self.has_word_starting(&format!("{word}_"))
+    }
+
+    /// The 8 of `TASK-7/8` and of "task 8", if `TASK-8` is here.
+    fn has_numbered(&self, number: &Fact, text: &str) -> bool {
+        let text = normal(text);
+        let is_labelled = |fact: Fact| {
+            let before = &text[..fact.range.start];
+            let stem = before.trim_end_matches(|c: char| c.is_ascii_digit() || "/+".contains(c));
+            let label = stem.strip_suffix([' ', '-']).unwrap_or(stem);
+            let label = label.rsplit(|c: char| !(c.is_ascii_alphabetic() || c == '-')).next().unwrap_or("");
+            !label.is_empty() && self.has_name(&format!("{label}-{}", fact.text))
+        };
+        number.text.bytes().all(|byte| byte.is_ascii_digit())
+            && extract(&text).into_iter().filter(|fact| fact.wanted == number.wanted).all(is_labelled)
+    }
+}
+
+fn has_hump(word: &str) -> bool {
+    word.as_bytes().windows(2).any(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SOURCE: &str = "`_Pool` has `idle_limit`. Pass --fast or --slow to `read.go` and `write.go` in `src`, with \
+        yaml config from example.com. TASK-7 and TASK-8 broke TestLogin_RejectsExpired and `MAX_RETRY_DELAY` in \
+        v2.14, build 3, commit 3fa9c1d77e0b, model `base-lr3e4-step48000`.";
+
+    fn invented(text: &str) -> Vec<String> {
+        let known = Known::of(SOURCE);
+        known.lacks(text).into_iter().filter(|fact| !known.has_parts_of(fact, text)).map(|fact| fact.text).collect()
+    }
+
+    #[test]
+    fn names_may_be_joined_and_shortened() {
+        let text =
+            "`_Pool.idle_limit`, `_Pool::idle_limit`, --fast/--slow, read.go/write.go, TestLogin, TASK-7/8, task 8";
+        assert_eq!(invented(text), [""; 0]);
+    }
+
+    #[test]
+    fn no_value_path_version_or_hash_is_made_of_parts() {
+        for text in [
+            "`_Pool.busy_limit`",
+            "--fast/--safe",
+            "`src/read.go`",
+            "`config.yaml`",
+            "example.com/read.go",
+            "`MAX_RETRY`",
+            "TestLog",
+            "`base-lr3e4`",
+            "TASK-7/9",
+            "TASK-7/8 took 8 tries",
+            "v2.14.3",
+            "3fa9c1d77e0b3",
+        ] {
+            assert_eq!(invented(text).len(), 1, "{text}");
+        }
+    }
+}
