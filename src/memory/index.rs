@@ -181,9 +181,36 @@ pub fn parse(memory: &Memory, index: &Note) -> Vec<Item> {
             section = heading(line).map_or("", |(_, text)| text).to_owned();
         }
         number = lines.end() + 1;
-        items.push(Item { role, text: index.lines(&lines).to_owned(), lines: Some(lines), section: section.clone() });
+        let item = Item { role, text: index.lines(&lines).to_owned(), lines: Some(lines), section: section.clone() };
+        items.extend(row_entries(memory, &index.path, &item).unwrap_or_else(|| vec![item]));
     }
     items
+}
+
+/// What stands between the names of a row, such as `- deploy.md, billing.md`.
+pub const BETWEEN_NAMES: &str = ", ";
+
+/// The bullet and the links of a line that holds nothing else.
+pub fn row(text: &str) -> Option<(&str, Vec<&str>)> {
+    let (bullet, rest) = text.split_at(list_marker(text).filter(|_| !text.contains('\n'))?);
+    let mut links = link::scan(rest);
+    links.sort_by_key(|link| (link.range.start, usize::MAX - link.range.end));
+    links.dedup_by(|inner, outer| inner.range.start < outer.range.end);
+    let names: Vec<&str> = links.iter().map(|link| &rest[link.range.clone()]).collect();
+    (!names.is_empty() && bullet.trim().len() == 1 && names.join(BETWEEN_NAMES) == rest).then_some((bullet, names))
+}
+
+/// Each name of a row is an entry of its own. They share their `lines`, by which they are joined again.
+fn row_entries(memory: &Memory, from: &str, item: &Item) -> Option<Vec<Item>> {
+    if !item.text.contains(BETWEEN_NAMES) || item.role == Role::Hidden {
+        return None;
+    }
+    let (bullet, names) = row(&item.text)?;
+    let one = |name: &&str| {
+        let text = format!("{bullet}{name}");
+        Item { role: entry(memory, from, &text).map_or(Role::Text, Role::Entry), text, ..item.clone() }
+    };
+    Some(names.iter().map(one).collect::<Vec<_>>()).filter(|items| items.iter().any(|item| item.note().is_some()))
 }
 
 /// Whether `next` is a continuation line of the item that starts with `first`.

@@ -46,6 +46,11 @@ impl Limit {
         self.percent(90)
     }
 
+    /// What an index that had to be fitted is brought down to: Claude Code's own goal, 140 lines and 17,500 units.
+    pub fn fitted(self) -> Self {
+        self.percent(70)
+    }
+
     pub fn holds(self, size: Size) -> bool {
         size.lines <= self.lines && size.units <= self.units
     }

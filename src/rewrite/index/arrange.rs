@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::listed::Listings;
+use super::names;
 use crate::memory::index::{Item, Role};
 use crate::text::markdown::{heading, is_table_row};
 
@@ -19,7 +20,7 @@ fn is_content(item: &Item) -> bool {
 }
 
 /// The heading that the whole index stands under, if it has one.
-fn title(items: &[Item]) -> Option<&Item> {
+pub fn title(items: &[Item]) -> Option<&Item> {
     let mut headings = items.iter().filter(|item| item.role == Role::Heading && item.text.starts_with("# "));
     let first = items.iter().find(|item| !matches!(item.role, Role::Hidden | Role::Blank));
     headings.next().filter(|title| first.is_some_and(|first| std::ptr::eq(first, *title)) && headings.next().is_none())
@@ -169,5 +170,10 @@ pub fn render(items: &[Item]) -> String {
     // A rule on the first line would open frontmatter, which hides everything up to the next three dashes.
     let hides = matches!(items, [first, rest @ ..]
         if first.role == Role::Text && first.text.lines().next().map(str::trim_end) == Some("---") && rest.iter().any(|item| item.text.contains("---")));
-    hides.then_some("\n").into_iter().chain(items.iter().flat_map(|item| [item.text.as_str(), "\n"])).collect()
+    let mut text = String::from(if hides { "\n" } else { "" });
+    for line in items.chunk_by(names::share_a_row) {
+        text.push_str(&names::joined(line));
+        text.push('\n');
+    }
+    text
 }

@@ -1,24 +1,33 @@
 //! Builds the new index from the old one and the `ChangeSet`.
 //!
 //! `listed` vets the plan's wording, `entries` writes the lines and `arrange` orders them. `rescue` keeps what only a
-//! replaced line said, `fit` makes the index load whole with the help of `page`, and `account` quotes what changed.
+//! replaced line said, `repeats` drops what stands twice, and `account` quotes what changed.
+//!
+//! `fit` makes the index load whole: `shorten` turns entries into `names`, and only then do lines go to a `page`, with
+//! the headings that `outline` finds and an entry worded by `label`. `unfold` takes back the pages of earlier runs.
 
 mod account;
 mod arrange;
 mod entries;
 mod fit;
+mod label;
 mod listed;
+mod names;
+mod outline;
 mod page;
+mod repeats;
 mod rescue;
+mod shorten;
+mod unfold;
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
 use super::links::Relinker;
 use super::options::Options;
-use super::outcome::{Change, Effect, Status, Verdict};
+use super::outcome::{Change, Effect, Quote, Status, Verdict};
 use crate::memory::index::{Item, Role};
 use crate::memory::limit::Limit;
 use crate::memory::{Encoding, INDEX, Memory, Note};
@@ -32,8 +41,6 @@ use rescue::Rescued;
 
 /// This many unlisted notes get one page, if they are most of the folder or all logs.
 const MANY_UNLISTED: usize = 8;
-/// Each attempt aims 15% lower than the one before.
-const FIT_ATTEMPTS: usize = 6;
 const NO_LIMIT: Limit = Limit { lines: usize::MAX, units: usize::MAX };
 
 pub struct Indexed {
@@ -47,7 +54,9 @@ pub struct Indexed {
 pub fn build(relinker: &Relinker, after: &Memory, plan: &Plan, options: &Options) -> Result<Indexed> {
     let lister = Lister::new(relinker, after);
     let mut changes = Vec::new();
-    let listings = listed::vet(relinker, after, &plan.index, &mut changes);
+    let mut listings = listed::vet(relinker, after, &plan.index, &mut changes);
+    // A page's entry is made from what is on it.
+    listings.retain(|path, _| !page::is_page(&lister, path));
     let mut built = Builder::run(&lister, &listings, options.limit)?;
     changes.append(&mut built.upkeep);
     if plan.index.is_empty() && changes.is_empty() {
@@ -103,8 +112,9 @@ impl<'a> Builder<'a> {
         let (context, old) = (lister.context, lister.context.before.index.as_ref());
         let like = old.or(lister.after.notes.values().next());
         let encoding = like.map(|note| note.encoding.for_index()).unwrap_or_default();
-        let mut pages = Pages::new(lister, encoding.clone());
+        let mut pages = Pages::new(lister, encoding.clone(), limit);
         let (mut items, mut rescued, mut changes) = (arranged(lister, listings), Rescued::new(lister), Vec::new());
+        repeats::drop_from_index(&mut items, &mut changes);
         rescued.headings(&mut items, &mut changes);
         rescued.hooks(&items, &mut changes);
 
@@ -115,16 +125,19 @@ impl<'a> Builder<'a> {
         let index = builder.fit(&mut pages, &encoding, limit)?;
 
         let Self { items, rescued, mut changes, notices, .. } = builder;
-        changes.append(&mut pages.changes);
-        let mut upkeep = account::of_lines(lister, &items, &pages.notes, &rescued, &changes);
+        changes.extend(pages.changes());
+        changes.extend(regrouped_rows(lister, &items, &index));
+        let written: Vec<Arc<Note>> = pages.written.values().cloned().collect();
+        let mut upkeep = account::of_lines(lister, &items, &written, &rescued, &changes);
         upkeep.append(&mut changes);
         if old.is_some_and(|old| old.path != INDEX || (old.text == index.text && old.bytes() != index.bytes())) {
             let reason = format!("the index is saved as {INDEX} in UTF-8, so that Claude Code can load it");
             upkeep.push(Change::new(Effect::Metadata, reason));
         }
-        let notes = rescued.into_notes();
+        let notes = rescued.into_notes().into_iter().filter(|note| !pages.removed.contains(&note.path));
+        let notes: Vec<Arc<Note>> = notes.map(|note| repeats::drop_from_list(lister, note, &mut upkeep)).collect();
         let is_needed = old.is_some() || !notes.is_empty();
-        let after = lister.after.with_files(notes.into_iter().chain(pages.notes).chain(is_needed.then_some(index)));
+        let after = lister.after.with_files(notes.into_iter().chain(written).chain(is_needed.then_some(index)));
         Ok(Indexed { after, verdict: None, upkeep, notices })
     }
 
@@ -150,7 +163,8 @@ impl<'a> Builder<'a> {
                 .map(|item| Change::new(Effect::Added, "an entry for a note that was unreachable").to(&item.text)),
         );
         if !paged.is_empty() {
-            let page = pages.add(Some("Unlisted notes"), &paged);
+            let page = pages.add_unlisted(&paged);
+            self.items.retain(|item| item.note() != page.note());
             self.notices.push(format!(
                 "{} were not in the index, which was probably meant, so they are listed on one page, {}",
                 count(paged.len(), "note"),
@@ -163,48 +177,49 @@ impl<'a> Builder<'a> {
 
     /// The index as a file: the old one untouched if nothing changed, else one that loads whole with room to spare.
     fn fit(&mut self, pages: &mut Pages<'a>, encoding: &Encoding, limit: Limit) -> Result<Arc<Note>> {
-        let context = self.lister.context;
-        let mut room = limit.with_room();
-        let fits = |index: &Note| limit.with_room().holds(limit.load(&index.decoded()).size);
-        let text = arrange::render(&self.items);
-        let is_unchanged =
-            |old: &&Arc<Note>| old.text.trim_end_matches('\n') == text.trim_end_matches('\n') && old.path == INDEX;
-        if let Some(old) =
-            context.before.index.as_ref().filter(is_unchanged).filter(|old| old.encoding.is_loadable() && fits(old))
+        let fitter = Fitter { lister: self.lister, encoding, goal: limit.fitted() };
+        let has_room = |items: &[Item]| limit.with_room().holds(fitter.size(items));
+        let mut cut = Vec::new();
+        if let Some(unfolded) = unfold::pages(self.lister, &self.items)
+            && (unfolded.is_stale || !has_room(&self.items) || fitter.needs_no_page(&unfolded.items))
         {
-            return Ok(old.clone());
+            pages.remove(unfolded.pages);
+            (self.items, cut) = (unfolded.items, unfolded.replaced);
         }
-        let line_end = encoding.with_line_ends("\n").len();
-        let mut fitter = Fitter {
-            lister: self.lister,
-            pages,
-            items: std::mem::take(&mut self.items),
-            line_end,
-            cut: BTreeMap::new(),
-        };
-        let mut index = Note::new(INDEX, text, encoding.clone());
-        // The fitter counts items. Claude Code's own count has corners that it does not know, so that has the last word.
-        for _ in 0..FIT_ATTEMPTS {
-            if fits(&index) {
-                break;
-            }
-            let blanks = fitter.items.iter().filter(|item| item.role == Role::Blank).count();
-            fitter.fit(room);
+        if !has_room(&self.items) {
+            let blanks = self.items.iter().filter(|item| item.role == Role::Blank).count();
             self.changes.extend((blanks > 0).then(|| {
                 Change::new(Effect::Metadata, format!("{} dropped to make room", count(blanks, "blank line")))
             }));
-            index = Note::new(INDEX, arrange::render(&fitter.items), encoding.clone());
-            room = room.percent(85);
+            self.items = fitter.fit(&self.items, pages, &mut cut);
         }
-        if !fits(&index) {
+        if !has_room(&self.items) {
             bail!(
                 "no index fits in {} lines and {} units\nRaise --limit-lines or --limit-size.",
                 limit.lines,
                 limit.units
             );
         }
-        self.items = fitter.items;
-        self.rescued.cut_hooks(fitter.cut.values(), &mut self.changes);
-        Ok(Arc::new(index))
+        self.rescued.cut_hooks(cut.iter(), &mut self.changes);
+        let text = arrange::render(&self.items);
+        let is_kept = |old: &&Arc<Note>| {
+            old.text.trim_end_matches('\n') == text.trim_end_matches('\n')
+                && old.path == INDEX
+                && old.encoding.is_loadable()
+                && limit.with_room().holds(limit.load(&old.decoded()).size)
+        };
+        let kept = self.lister.context.before.index.as_ref().filter(is_kept).cloned();
+        Ok(kept.unwrap_or_else(|| Arc::new(Note::new(INDEX, text, encoding.clone()))))
     }
+}
+
+/// Quotes each old row of names that is no longer a line of `index`, since `account` sees only the single names.
+fn regrouped_rows(lister: &Lister, items: &[Item], index: &Note) -> Vec<Change> {
+    let in_rows = items.chunk_by(names::share_a_row).filter(|row| row.len() > 1).flatten();
+    let in_rows: BTreeSet<&str> = in_rows.map(|item| item.text.as_str()).collect();
+    let rows = lister.context.items.chunk_by(names::share_a_row);
+    let rows = rows.filter(|row| row.len() > 1 || in_rows.contains(row[0].text.as_str()));
+    let quotes = rows.filter_map(|row| Some(Quote::new(lister.context.before.index.as_ref()?, row[0].lines.as_ref()?)));
+    let gone = quotes.filter(|quote| !index.text.lines().any(|line| line == quote.text));
+    gone.map(|quote| Change::new(Effect::Metadata, "a row of names was regrouped").of(quote)).collect()
 }

@@ -1,143 +1,186 @@
 //! Notes that code writes to hold what the index has no room for.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::rc::Rc;
+use std::sync::{Arc, OnceLock};
 
-use super::arrange;
 use super::entries::Lister;
+use super::label::{self, MORE, OPEN_FOR};
+use super::{arrange, outline};
 use crate::memory::frontmatter::quote;
-use crate::memory::index::{Item, Role};
-use crate::memory::{Encoding, Note, link, loose_key};
-use crate::rewrite::outcome::{Change, Effect};
-use crate::text::terms::{self, Term};
-use crate::text::{clip, count, is_cjk, nfc, squash};
+use crate::memory::index::{self, Item, Role};
+use crate::memory::limit::Limit;
+use crate::memory::{Encoding, Note, loose_key};
+use crate::rewrite::outcome::{Change, Effect, Quote};
+use crate::text::nfc;
 
 /// Every page's file name starts with this.
-pub const PREFIX: &str = "index-";
-const HOOK: usize = 170;
-const MORE: &str = "More on ";
-const OPEN_FOR: &str = "open for ";
+const PREFIX: &str = "index-";
+const UNLISTED: &str = "Unlisted notes";
+/// The heading for lines that had none, where they follow lines that had.
+const NO_HEADING: &str = "Other lines";
+/// A page's hook stands for dozens of entries, so it may be twice as long as theirs.
+const HOOK: usize = 300;
+/// The longest part of a file name that is taken from a title.
+const SLUG: usize = 32;
 
+/// Whether `path` is a page of an earlier run that code may still rewrite.
+pub fn is_page(lister: &Lister, path: &str) -> bool {
+    path.starts_with(PREFIX)
+        && !path.contains('/')
+        && !lister.set.has_changed(path)
+        && lister.after.notes.get(path).is_some_and(|note| {
+            note.description().contains(&format!(": {OPEN_FOR}")) && lister.context.protection.of(note).is_none()
+        })
+}
+
+/// Whether it is the page for notes that the user left out of the index.
+pub fn is_unlisted(lister: &Lister, path: &str) -> bool {
+    is_page(lister, path) && lister.after.notes[path].description().starts_with(UNLISTED)
+}
+
+/// What is on a page, or is going to be.
+#[derive(Default)]
+pub struct Sheet {
+    /// `None` for a new page.
+    pub path: Option<String>,
+    pub body: Vec<Item>,
+    pub bytes: usize,
+    /// The last item and what it stands under.
+    open: Vec<Item>,
+}
+
+impl Sheet {
+    pub fn of(lister: &Lister, path: &str) -> Self {
+        let mut body = index::parse(lister.after, &lister.after.notes[path]);
+        body.drain(..body.iter().take(1).filter(|front| front.role == Role::Hidden).count());
+        let last = outline::leads(&body).into_iter().zip(&body).rfind(|(_, item)| item.role != Role::Blank);
+        let open =
+            last.map_or(Vec::new(), |(leads, last)| leads.iter().map(|at| &body[*at]).chain([last]).cloned().collect());
+        Self { path: Some(path.to_owned()), bytes: lister.after.notes[path].body().len(), body, open }
+    }
+
+    /// Adds `item` word for word, after those of its `leads` that the page does not end under.
+    pub fn add(&mut self, leads: &[&Item], item: &Item) {
+        let mut chain: Vec<Item> = leads.iter().copied().chain([item]).cloned().collect();
+        let is_headed = |chain: &[Item]| chain.first().is_some_and(|first| first.role == Role::Heading);
+        if is_headed(&self.open) && !is_headed(&chain) {
+            chain.insert(0, Item::new(Role::Heading, format!("## {NO_HEADING}"), NO_HEADING));
+        }
+        let mut shared =
+            chain.iter().zip(&self.open).take_while(|(a, b)| a.text == b.text).count().min(chain.len() - 1);
+        // Only its own heading, said again, ends a heading or label that does not hold for the new line.
+        if self.open.get(shared).is_some_and(|left| !outline::is_listed(left) && self.open.len() > shared + 1)
+            && chain[shared].role != Role::Heading
+        {
+            shared = chain[..shared].iter().rposition(|lead| lead.role == Role::Heading).unwrap_or(shared);
+        }
+        for line in &chain[shared..] {
+            let last = self.body.last();
+            let adjoins = last
+                .and_then(|last| last.lines.as_ref())
+                .zip(line.lines.as_ref())
+                .is_some_and(|(a, b)| a.end() + 1 == *b.start());
+            let is_in_list = outline::is_listed(line) && line.role != Role::TableHead;
+            if last.is_none() || line.role == Role::Heading || !(adjoins || is_in_list) {
+                self.body.push(Item::new(Role::Blank, String::new(), ""));
+            }
+            self.bytes += line.text.len() + 2;
+            self.body.push(line.clone());
+        }
+        self.open = chain;
+    }
+}
+
+#[derive(Clone)]
 pub struct Pages<'a> {
     lister: &'a Lister<'a>,
     encoding: Encoding,
+    hook: usize,
     /// Loose keys of every name and link in the folder, so that a page takes over no link.
-    taken: Option<BTreeSet<String>>,
-    pub notes: Vec<Arc<Note>>,
-    pub changes: Vec<Change>,
+    taken: Rc<OnceLock<BTreeSet<String>>>,
+    pub written: BTreeMap<String, Arc<Note>>,
+    /// Pages whose entries went back into the index. A new page may take such a name.
+    pub removed: BTreeSet<String>,
 }
 
 impl<'a> Pages<'a> {
-    pub fn new(lister: &'a Lister<'a>, encoding: Encoding) -> Self {
-        Self { lister, encoding, taken: None, notes: Vec::new(), changes: Vec::new() }
+    pub fn new(lister: &'a Lister<'a>, encoding: Encoding, limit: Limit) -> Self {
+        let hook = HOOK.min(limit.units / 20);
+        Self { lister, encoding, hook, taken: Rc::default(), written: BTreeMap::new(), removed: BTreeSet::new() }
     }
 
-    /// Writes `items` verbatim on a new page, and returns the entry that leads to it.
-    pub fn add(&mut self, title: Option<&str>, items: &[Item]) -> Item {
-        let titles: Vec<&str> =
-            items.iter().filter_map(Item::entry).map(|entry| entry.title.trim_start_matches(MORE)).collect();
-        let secrets = self.lister.context.secrets;
-        let mut keywords = keywords(items);
-        keywords.retain(|word| !secrets.are_in(word));
-        keywords.extend(keywords.is_empty().then(|| "other topics".to_owned()));
-        let named = titles.join(", ");
-        let is_list = titles.len() == items.len()
-            && !titles.contains(&"")
-            && named.chars().count() <= HOOK
-            && !named.contains(".md");
-        let hook = format!("{OPEN_FOR}{}", if is_list { named } else { clip(&keywords.join(", "), HOOK) });
-        let section = Some(items[0].section.as_str())
-            .filter(|section| !section.is_empty() && items.iter().all(|item| item.section == *section));
-        let about =
-            section.map_or_else(|| keywords.iter().take(2).cloned().collect::<Vec<_>>().join(", "), str::to_owned);
-        let (title, hook) = own_words(items)
-            .filter(|(title, hook)| !secrets.are_in(title) && !secrets.are_in(hook))
-            .unwrap_or_else(|| (title.map_or_else(|| format!("{MORE}{about}"), str::to_owned), hook));
-        let (title, hook) = (clip(&title, 60), clip(&hook, OPEN_FOR.len() + HOOK + 1));
-        let name = self.free_name(title.trim_start_matches(MORE));
+    pub fn remove(&mut self, pages: BTreeSet<String>) {
+        self.removed.extend(pages);
+    }
 
-        let mut body: Vec<Item> = Vec::new();
-        for (at, item) in items.iter().enumerate() {
-            let previous = at.checked_sub(1).map(|previous| &items[previous]);
-            let adjoins = previous
-                .and_then(|previous| previous.lines.as_ref())
-                .zip(item.lines.as_ref())
-                .is_none_or(|(a, b)| a.end() + 1 == *b.start());
-            if !item.section.is_empty() && previous.is_none_or(|previous| previous.section != item.section) {
-                body.push(Item::new(Role::Heading, format!("\n## {}\n", item.section), &item.section));
-            } else if at == 0 || (!adjoins && !item.text.starts_with(['-', '*', '|'])) {
-                body.push(Item::new(Role::Blank, String::new(), ""));
-            }
-            body.push(item.clone());
-        }
+    /// Adds `entries` to the one page for notes that the index leaves out, and returns the entry that leads to it.
+    pub fn add_unlisted(&mut self, entries: &[Item]) -> Item {
+        let old = self.lister.after.notes.keys().find(|path| is_unlisted(self.lister, path));
+        let mut sheet = old.map_or_else(Sheet::default, |path| Sheet::of(self.lister, path));
+        entries.iter().for_each(|entry| sheet.add(&[], entry));
+        self.write(Some(UNLISTED), sheet)
+    }
+
+    /// Returns the entry that leads to the page.
+    pub fn write(&mut self, title: Option<&str>, sheet: Sheet) -> Item {
+        let (own_title, hook) = label::of(self.lister, &sheet.body, self.hook);
+        let title = title.unwrap_or(&own_title);
+        let path = sheet.path.unwrap_or_else(|| self.free_path(title.trim_start_matches(MORE)));
         let head = self.lister.context.items.iter().find(|item| item.role == Role::TableHead);
-        let body = arrange::render(&arrange::head_tables(body, head));
         let text = format!(
-            "---\nname: {name}\ndescription: {}\nmetadata:\n  type: reference\n---\n{body}",
-            quote(&format!("{title}: {hook}"))
+            "---\nname: {}\ndescription: {}\nmetadata:\n  type: reference\n---\n{}",
+            path.trim_end_matches(".md"),
+            quote(&format!("{title}: {hook}")),
+            arrange::render(&arrange::head_tables(sheet.body, head))
         );
-        let path = format!("{name}.md");
-        self.notes.push(Arc::new(Note::new(&path, text, self.encoding.clone())));
-        let entry = self.lister.entry(&path, &title, &hook, &items[0].section);
-        self.changes.push(
-            Change::new(Effect::Moved, format!("{} of the index went to the page {path}", count(items.len(), "item")))
-                .to(&entry.text),
-        );
-        entry
+        let same = self.lister.after.notes.get(&path).filter(|old| old.text == text).cloned();
+        self.written
+            .insert(path.clone(), same.unwrap_or_else(|| Arc::new(Note::new(&path, text, self.encoding.clone()))));
+        self.lister.entry(&path, title, &hook, "")
     }
 
-    fn free_name(&mut self, title: &str) -> String {
+    /// Names each page that was written, and quotes what a page no longer says.
+    pub fn changes(&self) -> Vec<Change> {
+        let mut changes = Vec::new();
+        for path in self.written.keys().chain(&self.removed).collect::<BTreeSet<_>>() {
+            let (old, new) = (self.lister.context.before.notes.get(path), self.written.get(path));
+            if old.map(|old| &old.text) == new.map(|new| &new.text) {
+                continue;
+            }
+            if let Some(new) = new {
+                let reason = format!("lines that the index has no room for are on the page {path}");
+                changes.push(Change::new(Effect::Moved, reason).to(new.description()));
+            }
+            let Some(old) = old else { continue };
+            let (reason, lines) = match (new, self.removed.contains(path)) {
+                (None, _) => ("a page is no longer needed", old.line_count()),
+                (Some(_), true) => ("a page was laid out anew", old.line_count()),
+                (Some(_), false) => ("a page took more lines", old.front.lines),
+            };
+            changes.push(Change::new(Effect::Metadata, reason).of(Quote::new(old, &(1..=lines))));
+        }
+        changes
+    }
+
+    fn free_path(&self, title: &str) -> String {
         let after = self.lister.after;
-        let taken = self.taken.get_or_insert_with(|| {
+        let taken = self.taken.get_or_init(|| {
             let names = after.files().flat_map(|note| [Some(note.path.as_str()), note.name()]).flatten();
             let links = after.files().flat_map(|note| note.links()).map(|link| link.target.as_str());
             names.chain(links).chain(after.carried.keys().map(String::as_str)).map(loose_key).collect()
         });
-        let words: Vec<String> = nfc(title)
-            .split(|c: char| !c.is_alphanumeric())
-            .filter(|word| !word.is_empty())
-            .map(str::to_lowercase)
-            .collect();
-        let slug: String = if words.is_empty() { "notes".into() } else { words.join("-").chars().take(32).collect() };
-        let base = format!("{PREFIX}{}", slug.trim_end_matches('-'));
-        let mut names = std::iter::once(base.clone()).chain((2..).map(|number| format!("{base}-{number}")));
-        names.find(|name| taken.insert(loose_key(name))).unwrap_or(base)
-    }
-}
-
-/// The title and hook of a lone line that leads with a link out of the folder.
-fn own_words(items: &[Item]) -> Option<(String, String)> {
-    let [Item { role: Role::Text, text, .. }] = items else { return None };
-    let link =
-        link::scan(text).into_iter().next().filter(|link| !text[..link.range.start].contains(char::is_alphabetic))?;
-    let hook = text[link.range.end..].trim_start_matches([' ', '*', ':', '-', '–', '—']);
-    Some((text[link.label?].to_owned(), squash(&link::unlinked(hook))))
-}
-
-/// The words that most of `items` have, titles first, since a hook must say when to open the page.
-fn keywords(items: &[Item]) -> Vec<String> {
-    let mut words: BTreeMap<Term, (usize, usize, String)> = BTreeMap::new();
-    for item in items {
-        let texts = item.entry().map_or([(item.text.as_str(), 1), ("", 0)], |entry| {
-            [
-                (entry.title.trim_start_matches(MORE).trim_end_matches(".md"), 3),
-                (entry.hook.trim_start_matches(OPEN_FOR), 1),
-            ]
-        });
-        for (text, weight) in texts {
-            let text = nfc(text);
-            terms::scan(&text, |_, at| {
-                let word: String = text[at..].chars().take_while(|c| c.is_alphanumeric()).take(24).collect();
-                let starts_word = !text[..at].ends_with(char::is_alphanumeric);
-                let is_word = word.chars().all(char::is_alphabetic) && (word.len() > 3 || word.contains(is_cjk));
-                if starts_word && is_word && !crate::memory::TYPES.contains(&word.as_str()) {
-                    let order = words.len();
-                    words.entry(terms::hash(terms::stem(&word.to_lowercase()))).or_insert((0, order, word)).0 += weight;
-                }
-            });
+        let mut base = PREFIX.to_owned();
+        for word in nfc(title).split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
+            if base.chars().count() + word.chars().count() <= PREFIX.len() + SLUG {
+                base = format!("{base}{}-", word.to_lowercase());
+            }
         }
+        let base = if base == PREFIX { format!("{PREFIX}notes") } else { base.trim_end_matches('-').to_owned() };
+        let names = std::iter::once(base.clone()).chain((2..).map(|number| format!("{base}-{number}")));
+        let is_free = |path: &String| {
+            !self.written.contains_key(path) && (self.removed.contains(path) || !taken.contains(&loose_key(path)))
+        };
+        names.map(|name| name + ".md").find(is_free).unwrap_or(base)
     }
-    let mut words: Vec<(usize, usize, String)> = words.into_values().collect();
-    words.sort_by_key(|(weight, order, _)| (usize::MAX - weight, *order));
-    words.into_iter().take(24).map(|(.., word)| word).collect()
 }

@@ -221,7 +221,11 @@ fn other_files_are_untouched(sandbox: &Sandbox, report: &Value, source: &Tree) {
     for (path, file) in source {
         let has_same_bytes = copy.get(path).is_some_and(|new| new.0 == file.0);
         assert!(
-            if has_same_bytes { copy[path] == *file } else { named.contains(path) || path == "memory.md" || is_ours(file) },
+            if has_same_bytes {
+                copy[path] == *file
+            } else {
+                named.contains(path) || path == "memory.md" || is_ours(file)
+            },
             "6: {path} was touched"
         );
     }
