@@ -128,7 +128,11 @@ fn ten_rounds_settle_and_pages_go_when_there_is_room() {
     let (sandbox, limit) = (services(70), "--limit-size 2400");
     let listing = |at: usize| json!({"note": format!("service_{at}_restart_order.md"), "hook": "before a restart"});
     for round in 0..10 {
-        sandbox.apply_plan(json!({"index": (0..70).step_by(1 + round % 3).map(listing).collect::<Vec<_>>()}), limit);
+        let index: Vec<Value> = (0..70).step_by(1 + round % 3).map(listing).collect();
+        sandbox.write("plan.json", json!({"index": index}).to_string());
+        let report = sandbox.json(&format!("rewrite memory --out out --plan plan.json {limit}"));
+        assert_eq!(report["after"]["unreachable"], 0, "round {round}");
+        assert_eq!(sandbox.json(&format!("rewrite out --out settled --provider offline {limit}"))["changed"], false);
         assert_eq!(pages(&sandbox, "out").len(), 1, "round {round}");
         go_on_from_the_result(&sandbox);
         add_notes(&sandbox, 70 + round * 4..74 + round * 4);
