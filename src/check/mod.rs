@@ -1,6 +1,7 @@
 //! The health of one folder.
 
 pub mod outside;
+pub mod recall;
 
 use std::collections::BTreeMap;
 
@@ -14,7 +15,7 @@ use crate::secrets::{self, Secrets};
 use crate::text::related::Related;
 use crate::text::{clip, grouped, nfc, some_of, tokens};
 
-/// Twice what a merged note should be.
+/// Long enough to be costly even where a note is read whole.
 const LARGE_NOTE: usize = 16_000;
 const ALIKE: f32 = 0.3;
 
@@ -45,6 +46,8 @@ impl Finding {
 #[derive(Serialize)]
 pub struct Health {
     pub notes: usize,
+    /// How many of them are archived, or say that they no longer hold.
+    pub retired_notes: usize,
     pub index: Size,
     pub limit: Limit,
     /// Roughly what the loaded part of the index costs in every conversation.
@@ -69,7 +72,8 @@ impl Health {
 pub fn check(memory: &Memory, limit: Limit) -> Health {
     let loaded = memory.index.as_ref().map(|index| limit.load(&index.decoded()));
     let (index, tokens) = loaded.as_ref().map(|loaded| (loaded.size, tokens(&loaded.text))).unwrap_or_default();
-    let mut health = Health { notes: memory.notes.len(), index, limit, tokens, findings: Vec::new() };
+    let retired_notes = memory.notes.len() - memory.live().count();
+    let mut health = Health { notes: memory.notes.len(), retired_notes, index, limit, tokens, findings: Vec::new() };
     let files: Vec<&Note> = memory.files().map(AsRef::as_ref).collect();
     let (mut findings, alike): (Vec<Finding>, _) = rayon::join(
         || {
@@ -80,6 +84,7 @@ pub fn check(memory: &Memory, limit: Limit) -> Health {
         },
         || lookalikes(memory),
     );
+    findings.extend(memory.live().flat_map(recall::in_note));
     let cut = loaded.map(|loaded| loaded.cut).unwrap_or_default();
     findings.extend(
         index_file(memory, &cut, limit, index)
@@ -111,7 +116,7 @@ fn index_file(memory: &Memory, cut: &[usize], limit: Limit, size: Size) -> Vec<F
             "there is no readable index, so no note is found",
             "`memdream rewrite` builds one",
         );
-        return (!memory.notes.is_empty()).then_some(missing).into_iter().collect();
+        return memory.live().next().map(|_| missing).into_iter().collect();
     };
     let mut findings = Vec::new();
     let secrets = Secrets::of(memory.index.iter().filter(|_| !cut.is_empty()));
@@ -151,7 +156,7 @@ fn index_file(memory: &Memory, cut: &[usize], limit: Limit, size: Size) -> Vec<F
 
 fn unreachable(memory: &Memory, limit: Limit) -> Vec<Finding> {
     let reachable = memory.reachable(limit);
-    let lost = memory.notes.keys().filter(|path| !reachable.contains_key(path.as_str()));
+    let lost = memory.live().map(|note| &note.path).filter(|path| !reachable.contains_key(path.as_str()));
     let (message, fix) = (
         "no chain of links from the loaded part of the index leads here",
         "add an index entry, or run `memdream rewrite`",
@@ -237,7 +242,7 @@ fn contents(memory: &Memory, note: &Note) -> Vec<Finding> {
     }
     findings.dedup_by(|next, last| next.message == last.message && next.message.ends_with("private key"));
     let characters = if note.text.len() > LARGE_NOTE { nfc(&note.text).chars().count() } else { 0 };
-    if characters > LARGE_NOTE && memory.notes.contains_key(&note.path) {
+    if characters > LARGE_NOTE && memory.notes.contains_key(&note.path) && !note.is_retired() {
         let message = format!("{} characters, all of which are paid for on every read", grouped(characters));
         findings.push(Finding::new("oversized-note", Severity::Info, &note.path, 1, &message, "split it by topic"));
     }
@@ -248,7 +253,7 @@ fn duplicate_names(memory: &Memory) -> Vec<Finding> {
     let mut first: BTreeMap<String, &str> = BTreeMap::new();
     let mut findings = Vec::new();
     for note in memory.notes.values() {
-        let name = note.front.field("name").filter(|name| !name.value.is_empty());
+        let name = note.front.field("name").filter(|name| !name.value.is_empty() && !note.is_retired());
         let name =
             name.map(|name| (nfc(&name.value).into_owned(), *name.lines.start(), format!("the name `{}`", name.value)));
         for (key, line, what) in name.into_iter().chain([(
@@ -273,7 +278,7 @@ fn duplicate_names(memory: &Memory) -> Vec<Finding> {
 }
 
 fn lookalikes(memory: &Memory) -> Vec<Finding> {
-    let notes: Vec<&Note> = memory.notes.values().map(AsRef::as_ref).collect();
+    let notes: Vec<&Note> = memory.live().collect();
     let related = Related::new(&notes.iter().map(|note| note.body()).collect::<Vec<_>>());
     let finding = |at: usize| {
         let (other, _) = related.nearest(at, at).into_iter().next().filter(|(_, likeness)| *likeness >= ALIKE)?;

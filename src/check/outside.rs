@@ -16,7 +16,7 @@ pub struct Named<'a> {
 }
 
 pub fn named_paths(memory: &Memory) -> Vec<Named<'_>> {
-    let notes: Vec<&Note> = memory.notes.values().map(AsRef::as_ref).collect();
+    let notes: Vec<&Note> = memory.live().collect();
     notes.par_iter().flat_map_iter(|note| in_note(memory, note)).collect()
 }
 

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::app::{App, Found};
 use super::args::FolderArg;
 use super::console::Style;
-use crate::check::{Finding, Health, Severity, check, outside};
+use crate::check::{Finding, Health, Severity, check, outside, recall};
 use crate::store::Folder;
 use crate::text::{count, grouped};
 
@@ -31,7 +31,7 @@ pub fn run(app: &App, args: &Args) -> Result<Found> {
     let dir = app.folder(&args.folder)?;
     let folder = Folder::read(&dir)?;
     app.context.warn_if_interrupted(&folder.root);
-    let mut health = check(&folder.memory, app.context.limit);
+    let mut health = health_of(app, &folder);
     if let Some(project) = app.context.project_of(&folder.root) {
         let named = outside::named_paths(&folder.memory);
         health.add(outside::stale_paths(
@@ -43,11 +43,25 @@ pub fn run(app: &App, args: &Args) -> Result<Found> {
     Ok(health.count(Severity::Error) > 0)
 }
 
+fn health_of(app: &App, folder: &Folder) -> Health {
+    let mut health = check(&folder.memory, app.context.limit);
+    health.add(recall::not_offered(&folder.memory, &folder.times()));
+    health
+}
+
 fn meter(health: &Health) -> String {
     let fullness = health.limit.fullness(health.index);
     let filled = fullness.min(100).div_ceil(5);
-    let style = [Style::Green, Style::Yellow, Style::Red][usize::from(fullness > 90) + usize::from(fullness > 100)];
+    let style = match fullness {
+        0..=90 => Style::Green,
+        91..=100 => Style::Yellow,
+        _ => Style::Red,
+    };
     format!("[{}{}] {fullness:>3}%", style.of("█".repeat(filled)), "·".repeat(20 - filled))
+}
+
+fn live_notes(health: &Health) -> String {
+    count(health.notes - health.retired_notes, "note")
 }
 
 fn totals(health: &Health) -> String {
@@ -68,7 +82,11 @@ fn group(findings: &[Finding], verbose: bool) -> String {
     } else {
         8
     };
-    let label = [Style::Red.of("error"), Style::Yellow.of("warning"), Style::Blue.of("info")];
+    let label = |finding: &Finding| match finding.severity {
+        Severity::Error => Style::Red.of("error"),
+        Severity::Warning => Style::Yellow.of("warning"),
+        Severity::Info => Style::Blue.of("info"),
+    };
     let has_one_fix = findings.iter().all(|finding| finding.fix == first.fix);
     let fix = |finding: &Finding| format!("  {} {}\n", Style::Dim.of("fix:"), finding.fix);
     let mut text = String::from("\n");
@@ -76,7 +94,7 @@ fn group(findings: &[Finding], verbose: bool) -> String {
         text += &format!(
             "{}: {}[{}]: {}\n",
             Style::Bold.of(format!("{}:{}", finding.file, finding.line)),
-            label[finding.severity as usize],
+            label(finding),
             finding.rule,
             finding.message
         );
@@ -106,27 +124,29 @@ fn text(health: &Health, verbose: bool) -> String {
     );
     let groups: String =
         health.findings.chunk_by(|a, b| a.rule == b.rule).map(|findings| group(findings, verbose)).collect();
+    let retired = match health.retired_notes {
+        0 => String::new(),
+        notes => format!(", and {} archived or retired", grouped(notes)),
+    };
     format!(
-        "Index {}  {size}\n      {loads}\n{groups}\n{}: {}",
+        "Index {}  {size}\n      {loads}\n{groups}\n{}{retired}: {}",
         meter(health),
-        count(health.notes, "note"),
+        live_notes(health),
         totals(health)
     )
 }
 
 fn all(app: &App) -> Result<Found> {
     let folders = app.context.claude.all_memory(&app.context.project()?);
-    let checked: Vec<(&Path, Result<Health>)> = folders
-        .iter()
-        .map(|dir| (dir.as_path(), Folder::read(dir).map(|folder| check(&folder.memory, app.context.limit))))
-        .collect();
+    let checked: Vec<(&Path, Result<Health>)> =
+        folders.iter().map(|dir| (dir.as_path(), Folder::read(dir).map(|folder| health_of(app, &folder)))).collect();
     let json = checked.iter().map(|(dir, health)| match health {
-        Ok(health) => json!({"path": dir.to_string_lossy(), "notes": health.notes, "index": health.index, "findings": health.findings}),
+        Ok(health) => json!({"path": dir.to_string_lossy(), "notes": health.notes, "retired_notes": health.retired_notes, "index": health.index, "findings": health.findings}),
         Err(error) => json!({"path": dir.to_string_lossy(), "error": error.to_string()}),
     });
     let line = |(dir, health): &(&Path, Result<Health>)| match health {
         Ok(health) => {
-            format!("{} {:>11}  {:<32} {}\n", meter(health), count(health.notes, "note"), totals(health), dir.display())
+            format!("{} {:>11}  {:<32} {}\n", meter(health), live_notes(health), totals(health), dir.display())
         }
         Err(error) => format!("{} {}\n", Style::Red.of("error:"), error.to_string().lines().next().unwrap_or_default()),
     };

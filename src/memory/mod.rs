@@ -75,13 +75,27 @@ pub struct Memory {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Stats {
+    /// Retired ones included, as in `bytes`, which counts the index too.
     pub notes: usize,
     pub bytes: usize,
+    #[serde(default)]
+    pub live_notes: usize,
+    #[serde(default)]
+    pub live_bytes: usize,
+    /// This and the three counts of reach are of live notes.
+    #[serde(default)]
+    pub cut_by_recall: usize,
     pub index: limit::Size,
     pub listed_directly: usize,
     pub behind_a_hop: usize,
     pub unreachable: usize,
     pub dangling_links: usize,
+}
+
+impl Stats {
+    pub fn retired_notes(&self) -> usize {
+        self.notes - self.live_notes
+    }
 }
 
 impl Memory {
@@ -101,6 +115,11 @@ impl Memory {
     /// The notes and the index.
     pub fn files(&self) -> impl Iterator<Item = &Arc<Note>> {
         self.notes.values().chain(&self.index)
+    }
+
+    /// The notes that are not retired.
+    pub fn live(&self) -> impl Iterator<Item = &Note> {
+        self.notes.values().map(AsRef::as_ref).filter(|note| !note.is_retired())
     }
 
     pub fn file(&self, path: &str) -> Option<&Arc<Note>> {
@@ -199,15 +218,20 @@ impl Memory {
     pub fn stats(&self, limit: Limit) -> Stats {
         self.scan_links();
         let reachable = self.reachable(limit);
-        let listed_directly = reachable.values().filter(|hops| **hops == 0).count();
+        let live: Vec<&Note> = self.live().collect();
+        let hops: Vec<usize> = live.iter().filter_map(|note| reachable.get(note.path.as_str()).copied()).collect();
+        let listed_directly = hops.iter().filter(|hops| **hops == 0).count();
         let targets = self.files().flat_map(|note| note.links().iter().map(|link| self.resolve(&note.path, link)));
         Stats {
             notes: self.notes.len(),
             bytes: self.files().map(|note| note.bytes().len()).sum(),
+            live_notes: live.len(),
+            live_bytes: live.iter().map(|note| note.bytes().len()).sum(),
+            cut_by_recall: live.iter().filter(|note| note.is_cut_by_recall()).count(),
             index: self.index.as_ref().map(|index| limit.load(&index.decoded()).size).unwrap_or_default(),
             listed_directly,
-            behind_a_hop: reachable.len() - listed_directly,
-            unreachable: self.notes.len() - reachable.len(),
+            behind_a_hop: hops.len() - listed_directly,
+            unreachable: live.len() - hops.len(),
             dangling_links: targets.filter(|target| *target == Target::Missing).count(),
         }
     }

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use super::file::failed;
+use crate::memory::recall::Times;
 use crate::memory::{Carried, INDEX, Memory, Note, path};
 use crate::text::digest;
 
@@ -102,6 +103,11 @@ impl Folder {
             )),
             None => fs::File::open(&path).and_then(crate::text::digest_of).map_err(failed("read", &path)),
         }
+    }
+
+    pub fn times(&self) -> Times {
+        let files = self.entries.iter().filter(|entry| entry.metadata.is_file());
+        files.filter_map(|entry| Some((entry.name.clone(), entry.metadata.modified().ok()?))).collect()
     }
 
     pub fn notices(&self) -> Vec<String> {

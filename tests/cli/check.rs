@@ -28,6 +28,7 @@ fn each_rule_names_its_file_and_line() {
         "warning unreachable-note big.md:1",
         "info dangling-link a.md:6",
         "info oversized-note big.md:1",
+        "info recall-cut big.md:1",
     ];
     assert_eq!(rules(&ran.json()), expected);
     assert!(ran.code == 1 && !ran.out.contains("Tr0ub4dor"));
@@ -41,9 +42,9 @@ fn each_rule_names_its_file_and_line() {
 #[test]
 fn many_findings_of_one_kind_stay_readable() {
     let sandbox = Sandbox::small();
-    (0..200).for_each(|at| sandbox.write(&format!("memory/n{at}.md"), format!("n{at}")));
+    (0..190).for_each(|at| sandbox.write(&format!("memory/n{at}.md"), format!("n{at}")));
     let text = sandbox.run("check memory").ok().out;
-    assert!(text.lines().count() < 25 && text.contains("192 more"), "{text}");
+    assert!(text.lines().count() < 25 && text.contains("182 more"), "{text}");
 }
 
 #[test]
@@ -85,4 +86,56 @@ fn with_the_project_known_stale_paths_and_named_notes_are_reported() {
     sandbox.write("CLAUDE.md", "Read deploy_checklist.md before a release.");
     sandbox.write("plan.json", small_plan().to_string());
     assert!(sandbox.run("rewrite --plan plan.json").ok().err.contains("CLAUDE.md names deploy_checklist.md"));
+}
+
+#[test]
+fn what_recall_mode_would_miss_is_reported_and_is_no_error() {
+    let lines = "A line of forty bytes, with its own end\n";
+    let sandbox = Sandbox::indexed(&[
+        ("cut.md", lines.repeat(103)),
+        (
+            "windows.md",
+            format!("\u{feff}{}", "Forty bytes again, before CRs are added\n".repeat(102).replace('\n', "\r\n")),
+        ),
+        ("late.md", format!("---\ndescription: Late\ntags:\n{}---\nOne.\n", "  - tag\n".repeat(27))),
+        ("quoted.md", "---\nname: quoted\ndescription: \"Done\" means \"merged\"\n---\nTwo.\n".into()),
+    ]);
+    assert_eq!(
+        rules(&sandbox.json("check memory")),
+        [
+            "warning recall-frontmatter late.md:31",
+            "warning recall-frontmatter quoted.md:3",
+            "info recall-cut cut.md:103"
+        ]
+    );
+}
+
+#[test]
+fn live_notes_past_the_newest_200_files_are_reported() {
+    let sandbox = Sandbox::indexed(&[("old.md", "One.".to_owned()), ("new.md", "Two.".to_owned())]);
+    let not_offered = || rules(&sandbox.json("check memory"));
+    let old = std::fs::File::options().write(true).open(sandbox.path("memory/old.md")).unwrap();
+    old.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_000_000_000)).unwrap();
+    (0..198).for_each(|at| sandbox.write(&format!("memory/archive/n{at}.md"), "Over."));
+    for no_candidate in ["Logs/a.md", "archive/MEMORY.md", "archive/b.MD"] {
+        sandbox.write(&format!("memory/{no_candidate}"), "---\nstatus: retired\n---\n");
+    }
+    assert!(not_offered().is_empty(), "{:?}", not_offered());
+    sandbox.write("memory/archive/one-more.md", "Over.");
+    assert_eq!(not_offered(), ["info recall-not-offered old.md:1"]);
+}
+
+#[test]
+fn retired_notes_are_counted_apart_and_may_be_long_unlisted_or_alike() {
+    let rule = "Drain the queue before restarting the worker.\n";
+    let sandbox = Sandbox::indexed(&[("worker.md", note("worker", "project", rule))]);
+    sandbox.write("memory/archive/worker-history.md", note("worker", "project", &rule.repeat(400)));
+    sandbox.write("memory/first.md", format!("---\nstatus: superseded\n---\n{rule}"));
+    assert!(
+        sandbox
+            .run("check memory")
+            .ok()
+            .out
+            .contains("1 note, and 2 archived or retired: 0 errors, 0 warnings, 0 info")
+    );
 }
