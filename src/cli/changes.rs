@@ -52,6 +52,7 @@ pub fn brief(verdict: &Verdict) -> String {
         (Effect::Reworded, "reworded"),
         (Effect::Added, "added"),
         (Effect::Moved, "moved"),
+        (Effect::Archived, "archived"),
         (Effect::PutBack, "put back"),
     ];
     let counts: Vec<String> = kinds
@@ -80,7 +81,9 @@ fn change(change: &Change) -> String {
             };
             side(Mark::Added, "-", Style::Red) + &side(Mark::Removed, "+", Style::Green)
         }
-        (Some(old), None) if change.effect == Effect::PutBack => indented(&old.text, "│", Style::Dim),
+        (Some(old), None) if matches!(change.effect, Effect::PutBack | Effect::Archived) => {
+            indented(&old.text, "│", Style::Dim)
+        }
         (Some(old), None) => indented(&old.text, "-", Style::Red),
         (None, Some(new)) => indented(new, "+", Style::Green),
         (None, None) => String::new(),

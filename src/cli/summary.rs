@@ -7,7 +7,7 @@ use crate::memory::Stats;
 use crate::report::Report;
 use crate::rewrite::{Effect, Status, Verdict};
 use crate::store::quoted;
-use crate::text::count;
+use crate::text::{count, grouped};
 use crate::workflow::job::Written;
 
 /// A path as short as it can be said from here.
@@ -31,21 +31,34 @@ pub fn summary(report: &Report) -> String {
             limit.fullness(stats.index)
         )
     };
-    let changes =
-        report.operations.iter().filter(|verdict| verdict.status.is_applied()).flat_map(|verdict| &verdict.changes);
-    let decided = changes.filter(|change| change.effect == Effect::Overruled).count();
+    let changes = |effect: Effect| {
+        let applied = report.operations.iter().filter(|verdict| verdict.status.is_applied());
+        applied.flat_map(|verdict| &verdict.changes).filter(move |change| change.effect == effect)
+    };
+    let decided = changes(Effect::Overruled).count();
+    let archived: usize = changes(Effect::Archived).map(|change| change.unmatched.len()).sum();
+    let moved = |value: fn(&Stats) -> usize| format!("{} → {}", grouped(value(before)), grouped(value(after)));
     let open = report.open_conflicts().count();
     let mut rows = Vec::new();
     if report.changed {
-        rows.push(("Notes", format!("{} → {}", before.notes, after.notes)));
+        rows.push(("Notes", moved(|stats| stats.live_notes)));
+        rows.push(("Live bytes", moved(|stats| stats.live_bytes)));
+        if before.cut_by_recall + after.cut_by_recall > 0 {
+            rows.push(("Too long", moved(|stats| stats.cut_by_recall) + " notes that recall mode cuts"));
+        }
+        if before.retired_notes() + after.retired_notes() > 0 {
+            rows.push(("Archive", moved(Stats::retired_notes) + " files"));
+        }
         rows.push(("Index", format!("{} → {}", index(before), index(after))));
-        rows.push(("Unreachable", format!("{} → {}", before.unreachable, after.unreachable)));
+        rows.push(("Unreachable", moved(|stats| stats.unreachable)));
     }
     if !report.operations.is_empty() {
         rows.push(("Operations", report.tally()));
     }
-    if decided + open > 0 {
-        rows.push(("To read", format!("{} decided for you, {}", count(decided, "rule"), count(open, "open conflict"))));
+    if decided + open + archived > 0 {
+        let mut to_read = format!("{} decided for you, {}", count(decided, "rule"), count(open, "open conflict"));
+        to_read.extend((archived > 0).then(|| format!(", {} now only in the archive", count(archived, "rule"))));
+        rows.push(("To read", to_read));
     }
     if report.changed {
         rows.push(("Verify", report.verify_line()));

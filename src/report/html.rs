@@ -38,19 +38,30 @@ impl Index {
 }
 
 impl Page<'_> {
-    /// The change as parts to strike out, to underline or to leave, each with its class.
+    /// The change as parts to strike out, to underline or to leave, each with its tag.
     fn parts(&self, change: &Change) -> Vec<(&'static str, String)> {
         let parts = match (&change.old, &change.new) {
             (Some(old), Some(new)) => words::diff(&old.text, new),
             (Some(old), None) => {
-                vec![(if change.effect == Effect::PutBack { Mark::Same } else { Mark::Removed }, old.text.clone())]
+                let is_kept = matches!(change.effect, Effect::PutBack | Effect::Archived);
+                vec![(if is_kept { Mark::Same } else { Mark::Removed }, old.text.clone())]
             }
             (None, Some(new)) => {
                 vec![(if change.effect == Effect::Discarded { Mark::Same } else { Mark::Added }, new.clone())]
             }
             (None, None) => Vec::new(),
         };
-        parts.into_iter().map(|(mark, text)| (["span", "del", "ins"][mark as usize], text)).collect()
+        let tag = |mark: Mark| match mark {
+            Mark::Same => "span",
+            Mark::Removed => "del",
+            Mark::Added => "ins",
+        };
+        parts.into_iter().map(|(mark, text)| (tag(mark), text)).collect()
+    }
+
+    /// The text of a `note` that an operation builds, as runs with their source.
+    fn runs<'v>(&self, verdict: &'v Verdict, note: &str) -> Vec<(&'v Option<String>, &'v str)> {
+        verdict.runs.iter().filter(|run| run.note == note).map(|run| (&run.source, run.text.trim_end())).collect()
     }
 
     fn colour(&self, verdict: &Verdict, source: &Option<String>) -> String {

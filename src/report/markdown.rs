@@ -2,7 +2,7 @@
 
 use super::Report;
 use super::sections::{Item, Section};
-use crate::rewrite::{Change, Status, Verdict};
+use crate::rewrite::{Change, Effect, Status, Verdict};
 use crate::text::{printable, squash};
 
 /// A code span for each pair of backticks, and everything else escaped.
@@ -55,7 +55,8 @@ fn change(change: &Change) -> String {
         (None, None) => format!("{reason}.\n\n"),
     };
     if !change.unmatched.is_empty() {
-        text += &fenced("No close match is left for:", &change.unmatched.join("\n"));
+        let place = if change.effect == Effect::Archived { "in a live note" } else { "left" };
+        text += &fenced(&format!("No close match is {place} for:"), &change.unmatched.join("\n"));
     }
     text + &change
         .evidence
@@ -155,6 +156,7 @@ pub fn render(report: &Report) -> String {
         ("Rules decided for you", items(&report.section(Section::Decided), true)),
         ("Open conflicts", conflicts(report)),
         ("Dropped sentences with no close match left", items(&report.section(Section::Unmatched), false)),
+        ("Archived rules and warnings with no close match live", items(&report.section(Section::ArchivedRules), false)),
         ("Other rewordings", items(&report.section(Section::Reworded), false)),
         ("Refused, withheld or put back", held(report)),
         ("The rest", rest(report)),

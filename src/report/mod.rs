@@ -12,7 +12,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::memory::limit::Limit;
-use crate::memory::{Memory, Stats};
+use crate::memory::{Memory, Stats, recall};
 use crate::model::cost::Usage;
 use crate::plan::Plan;
 use crate::rewrite::{Change, Outcome, Question, Status, Verdict};
@@ -108,10 +108,13 @@ impl Report {
             [name, grouped(value(&self.before)), grouped(value(&self.after))]
         };
         vec![
-            row("Notes".into(), |stats| stats.notes),
+            row("Notes".into(), |stats| stats.live_notes),
             row("  listed directly".into(), |stats| stats.listed_directly),
             row("  behind a hop".into(), |stats| stats.behind_a_hop),
             row("  unreachable".into(), |stats| stats.unreachable),
+            row(format!("  cut in recall mode ({} bytes show)", grouped(recall::BYTES)), |stats| stats.cut_by_recall),
+            row("Live bytes".into(), |stats| stats.live_bytes),
+            row("Archived or retired files".into(), Stats::retired_notes),
             row(format!("Index lines ({} load)", grouped(self.limit.lines)), |stats| stats.index.lines),
             row(format!("Index units ({} load)", grouped(self.limit.units)), |stats| stats.index.units),
             row("Index bytes".into(), |stats| stats.index.bytes),

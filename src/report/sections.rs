@@ -8,6 +8,7 @@ use crate::rewrite::{Change, Effect, Status, Verdict};
 pub enum Section {
     Decided,
     Unmatched,
+    ArchivedRules,
     Reworded,
     Held,
     Rest,
@@ -26,6 +27,7 @@ impl Report {
             _ if verdict.is_some_and(|verdict| verdict.status == Status::Withheld) => None,
             Effect::Overruled => Some(Section::Decided),
             Effect::PutBack | Effect::Discarded => Some(Section::Held),
+            Effect::Archived if !change.unmatched.is_empty() => Some(Section::ArchivedRules),
             _ if !change.unmatched.is_empty() => Some(Section::Unmatched),
             Effect::Dropped | Effect::Reworded | Effect::Borrowed => Some(Section::Reworded),
             Effect::Added if verdict.is_some_and(|verdict| verdict.op != Op::Index) => Some(Section::Reworded),
