@@ -11,6 +11,7 @@ use super::console::Style;
 use super::models::{self, ModelArgs};
 use crate::eval::table::{Row, Worse};
 use crate::memory::limit::Limit;
+use crate::memory::recall;
 use crate::model::cost::dollars;
 use crate::text::{count, grouped};
 use crate::workflow::choice::Priced;
@@ -32,6 +33,9 @@ pub struct Args {
     /// How often each question is asked under each condition
     #[arg(long, value_name = "N", default_value = "3", value_parser = between(1, 100))]
     runs: usize,
+    /// Answer as in Claude Code's recall mode: no index, and the start of up to five notes picked by description
+    #[arg(long)]
+    recall: bool,
     /// Picks the random notes
     #[arg(long, default_value = "1")]
     seed: u64,
@@ -61,6 +65,7 @@ pub fn run(app: &App, args: &Args) -> Result<()> {
         runs: args.runs,
         seed: args.seed,
         limit,
+        recall: args.recall,
         question_file: args.question_file.as_deref(),
         judge_model: args.judge_model.as_deref(),
         exclude: &args.exclude,
@@ -72,6 +77,7 @@ pub fn run(app: &App, args: &Args) -> Result<()> {
             let json = json!({
                 "model": model,
                 "judge": judge,
+                "mode": if args.recall { "recall" } else { "index" },
                 "limit": limit,
                 "question_file": question_file.to_string_lossy(),
                 "rows": rows,
@@ -79,22 +85,33 @@ pub fn run(app: &App, args: &Args) -> Result<()> {
                 "trials": trials,
                 "usage": usage,
             });
-            app.console.result(json, || format!("{}\nThis run: {usage}", text(&rows, &worse, limit, args.runs)))
+            app.console.result(json, || {
+                format!("{}\n{}\nThis run: {usage}", setting(args, limit), text(&rows, &worse, args.runs))
+            })
         }
     }
 }
 
-fn text(rows: &[Row], worse: &[Worse], limit: Limit, runs: usize) -> String {
+fn setting(args: &Args, limit: Limit) -> String {
+    if args.recall {
+        let (picked, offered, bytes) = (recall::PICKED, recall::OFFERED, grouped(recall::BYTES));
+        return format!("Recall mode: the first {bytes} bytes of up to {picked} of the newest {offered} notes.");
+    }
+    format!("The limit is {} lines and {} units.", grouped(limit.lines), grouped(limit.units))
+}
+
+fn text(rows: &[Row], worse: &[Worse], runs: usize) -> String {
     let width = (runs * 14).max(36);
-    let mut text = format!("The limit is {} lines and {} units.\n", grouped(limit.lines), grouped(limit.units));
+    let mut text = String::new();
     for set in rows.chunk_by(|a, b| a.set == b.set) {
         let title = format!("{}, set `{}`", count(set[0].questions, "question"), set[0].set);
         text += &format!(
-            "\n{}\n{:<16}{:<width$}{:>10}{:>12}{:>8}{:>10}\n",
+            "\n{}\n{:<16}{:<width$}{:>10}{:>12}{:>12}{:>8}{:>10}\n",
             Style::Bold.of(title),
             "",
             "correct in each run (95% interval)",
             "tokens in",
+            "bytes read",
             "tool calls",
             "listed",
             "cost"
@@ -108,9 +125,10 @@ fn text(rows: &[Row], worse: &[Worse], limit: Limit, runs: usize) -> String {
             let (tokens, cost) =
                 (grouped(row.mean_input_tokens.round() as usize), row.cost.map_or("unknown".into(), dollars));
             text += &format!(
-                "{:<16}{:<width$}{tokens:>10}{:>12.1}{:>7.0}%{cost:>10}\n",
+                "{:<16}{:<width$}{tokens:>10}{:>12}{:>12.1}{:>7.0}%{cost:>10}\n",
                 row.condition,
                 scores.join("  "),
+                grouped(row.mean_bytes_read.round() as usize),
                 row.mean_tool_calls,
                 row.listed * 100.0
             );

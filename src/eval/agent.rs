@@ -4,7 +4,7 @@
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::condition::Condition;
+use crate::memory::limit::Limit;
 use crate::model::cost::Tokens;
 use crate::model::schema::{object, one_of, text};
 use crate::model::{Model, Request};
@@ -12,7 +12,7 @@ use crate::outbound::{Outbound, Sendable};
 use crate::text::{clip, tokens};
 
 const MOST_CALLS: usize = 8;
-const REPLY_TOKENS: usize = 150;
+pub const REPLY_TOKENS: usize = 150;
 /// For the lines around a tool's result.
 const FRAME_TOKENS: usize = 60;
 
@@ -31,20 +31,22 @@ pub struct Search {
     pub turns: Vec<Tokens>,
     pub tool_calls: usize,
     pub listed: bool,
+    pub bytes_read: usize,
 }
 
 /// The instructions, and the index as Claude Code would load it.
-pub fn system(condition: &Condition) -> Sendable {
-    let Some(folder) = condition.folder else {
-        return Sendable::fixed(include_str!("../model/prompts/agent_without_memory.md"));
-    };
+pub fn system(folder: Outbound, limit: Limit) -> Sendable {
     let mut system =
         Sendable::fill(include_str!("../model/prompts/agent.md"), &[("calls", &Sendable::number(MOST_CALLS))]);
-    system.push(&folder.loaded_index(condition.limit));
-    if condition.index_is_cut() {
+    system.push(&folder.loaded_index(limit));
+    if index_is_cut(folder, limit) {
         system.push(&Sendable::fixed("\n\nWARNING: MEMORY.md is too long. Only part of it was loaded."));
     }
     system
+}
+
+pub fn index_is_cut(folder: Outbound, limit: Limit) -> bool {
+    folder.memory().index.as_ref().is_some_and(|index| !limit.load(&index.decoded()).cut.is_empty())
 }
 
 pub async fn answer(
@@ -65,24 +67,33 @@ pub async fn answer(
         let Some(reply) = model.ask_or_skip::<Turn>(&request).await? else { return Ok(search) };
         search.turns.push(reply.tokens);
         let Turn { action, path, answer } = reply.value;
+        let room = room_after(model, &request);
         let (call, result) = match (action.to_lowercase().as_str(), tools) {
-            ("read", Some(folder)) => (
-                Sendable::fill("read {path}", &[("path", &Sendable::said_by_model(&clip(&path, 200)))]),
-                folder.file(&path).unwrap_or_else(|| Sendable::fixed("There is no such note in the folder.")),
-            ),
+            ("read", Some(folder)) => {
+                let file = folder.file(&path).map(|file| within(room, file));
+                search.bytes_read += file.as_ref().map_or(0, |file| file.len());
+                (
+                    Sendable::fill("read {path}", &[("path", &Sendable::said_by_model(&clip(&path, 200)))]),
+                    file.unwrap_or_else(|| Sendable::fixed("There is no such note in the folder.")),
+                )
+            }
             ("list", Some(folder)) => {
                 search.listed = true;
-                (Sendable::fixed("list"), folder.listing())
+                (Sendable::fixed("list"), within(room, folder.listing()))
             }
             _ => return Ok(Search { answer: Some(answer).filter(|answer| !answer.trim().is_empty()), ..search }),
         };
         search.tool_calls += 1;
-        let room = model.window.prompt_room(4 * REPLY_TOKENS).saturating_sub(request.tokens() + FRAME_TOKENS);
-        user.push(&framed(&call, &within(room, result), MOST_CALLS - search.tool_calls));
+        user.push(&framed(&call, &result, MOST_CALLS - search.tool_calls));
     }
 }
 
-fn within(room: usize, result: Sendable) -> Sendable {
+/// How many tokens of a note can still be added to `request`.
+pub fn room_after(model: &Model, request: &Request) -> usize {
+    model.window.prompt_room(4 * REPLY_TOKENS).saturating_sub(request.tokens() + FRAME_TOKENS)
+}
+
+pub fn within(room: usize, result: Sendable) -> Sendable {
     if tokens(&result) <= room {
         return result;
     }

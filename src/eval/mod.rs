@@ -5,5 +5,6 @@
 mod agent;
 pub mod condition;
 pub mod questions;
+mod recall;
 pub mod table;
 pub mod trials;

@@ -41,7 +41,8 @@ pub struct Subject {
 
 /// A note is in one set only. In a small folder, each set gets half.
 pub fn subjects(folder: &Outbound, each: usize, seed: u64) -> Vec<Subject> {
-    let mut notes: Vec<&Note> = folder.notes().filter(|note| !note.body().trim().is_empty()).collect();
+    let mut notes: Vec<&Note> =
+        folder.notes().filter(|note| !note.is_retired() && !note.body().trim().is_empty()).collect();
     let open: BTreeSet<&str> = notes.iter().map(|note| note.path.as_str()).collect();
     let items = folder.memory().index_items();
     let mut seen = BTreeSet::new();

@@ -26,6 +26,7 @@ pub struct Row {
     pub index_is_cut: bool,
     pub runs: Vec<Score>,
     pub mean_input_tokens: f64,
+    pub mean_bytes_read: f64,
     pub mean_tool_calls: f64,
     /// The share of answers for which the folder was listed.
     pub listed: f64,
@@ -76,6 +77,7 @@ pub fn rows(conditions: &[Condition], questions: &[Question], trials: &[Trial], 
             index_is_cut: condition.index_is_cut(),
             runs: (1..=runs).map(score).collect(),
             mean_input_tokens: mean(|trial| trial.input_tokens),
+            mean_bytes_read: mean(|trial| trial.bytes_read),
             mean_tool_calls: mean(|trial| trial.tool_calls),
             listed: mean(|trial| trial.listed.into()),
             cost: own.iter().map(|trial| trial.cost).sum(),
@@ -89,7 +91,12 @@ pub fn rows(conditions: &[Condition], questions: &[Question], trials: &[Trial], 
 }
 
 /// `overruled` holds the file and the old text of everything that the rewrite overruled.
-pub fn worse(questions: &[Question], trials: &[Trial], overruled: &[(String, String)]) -> Vec<Worse> {
+pub fn worse(
+    questions: &[Question],
+    trials: &[Trial],
+    [before, after]: [&str; 2],
+    overruled: &[(String, String)],
+) -> Vec<Worse> {
     let correct = |id: usize, condition: &str| {
         trials
             .iter()
@@ -103,8 +110,8 @@ pub fn worse(questions: &[Question], trials: &[Trial], overruled: &[(String, Str
             id,
             question: question.question.clone(),
             note: question.note.clone(),
-            before: correct(id, "before-limited"),
-            after: correct(id, "after-limited"),
+            before: correct(id, before),
+            after: correct(id, after),
             overruled: overruled.iter().any(|(file, old)| *file == question.note && overlaps(old)),
         }
     });

@@ -3,7 +3,6 @@
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use super::agent;
 use super::condition::{Condition, Grade, Trial};
 use super::questions::Question;
 use crate::model::cost::{Tokens, Usage};
@@ -12,7 +11,7 @@ use crate::model::{Model, Request};
 use crate::outbound::{Outbound, Sendable};
 use crate::text::tokens;
 
-/// It assumes three turns and two notes read for each answer.
+/// It assumes that the calls for one answer carry three notes in all.
 pub fn estimate(
     model: &Model,
     judge: &Model,
@@ -25,10 +24,10 @@ pub fn estimate(
     let answers = questions * runs;
     for condition in conditions {
         let sizes: Vec<usize> =
-            condition.folder.iter().flat_map(|folder| folder.notes()).map(|note| tokens(&note.text)).collect();
+            condition.folder().iter().flat_map(|folder| folder.notes()).map(|note| tokens(&note.text)).collect();
         let note = sizes.iter().sum::<usize>() / sizes.len().max(1);
-        let turns = if condition.folder.is_some() { 3 } else { 1 };
-        let input = turns * (tokens(&agent::system(condition)) + 100) + 3 * note;
+        let (turns, with_system) = condition.usual_calls();
+        let input = with_system * tokens(&condition.system()) + turns * 100 + 3 * note;
         model.add_estimate(
             &mut usage,
             answers * turns,
@@ -82,7 +81,7 @@ pub async fn run(
 ) -> Result<Vec<Trial>> {
     let asked: Option<Vec<Asked>> = questions.iter().map(|question| Asked::of(question, source)).collect();
     let asked = asked.context("a question is about an excluded note\nRemove it from the question file.")?;
-    let systems: Vec<Sendable> = conditions.iter().map(agent::system).collect();
+    let systems: Vec<Sendable> = conditions.iter().map(Condition::system).collect();
     let mut attempts = Vec::new();
     for (condition, system) in conditions.iter().zip(&systems) {
         for run in 1..=runs {
@@ -94,7 +93,7 @@ pub async fn run(
 
 async fn trial(model: &Model, judge: &Model, attempt: &Attempt<'_>) -> Result<Trial> {
     let Attempt { condition, system, asked, id, run } = *attempt;
-    let search = agent::answer(model, system, condition.folder, &asked.question, run).await?;
+    let search = condition.answer(model, system, &asked.question, run).await?;
     let grade = match &search.answer {
         Some(answer) => grade(judge, asked, &Sendable::said_by_model(answer), run).await?,
         None => Some(Grade::Wrong),
@@ -106,6 +105,7 @@ async fn trial(model: &Model, judge: &Model, attempt: &Attempt<'_>) -> Result<Tr
         answer: search.answer,
         grade,
         input_tokens: search.turns.iter().map(|tokens| tokens.prompt()).sum(),
+        bytes_read: search.bytes_read,
         tool_calls: search.tool_calls,
         listed: search.listed,
         cost: model.price().map(|price| search.turns.iter().map(|tokens| price.of(*tokens)).sum()),

@@ -9,7 +9,7 @@ use super::choice::{Choice, Estimate, Priced, spend};
 use super::config::Config;
 use super::context::Context;
 use super::pair::Pair;
-use crate::eval::condition::{Condition, Trial};
+use crate::eval::condition::{Conditions, Trial};
 use crate::eval::questions::{self, Question, Saved, Subject};
 use crate::eval::table::{self, Row, Worse};
 use crate::eval::trials;
@@ -28,6 +28,8 @@ pub struct Experiment<'a> {
     pub runs: usize,
     pub seed: u64,
     pub limit: Limit,
+    /// Whether the agent works as in Claude Code's recall mode, with no index.
+    pub recall: bool,
     pub question_file: Option<&'a Path>,
     pub judge_model: Option<&'a str>,
     pub exclude: &'a [String],
@@ -48,7 +50,11 @@ impl Experiment<'_> {
     pub fn run(&self, context: &Context, pair: &Pair, choice: &Choice, config: &Config) -> Result<Priced<Measured>> {
         let (secrets, unsent) = (pair.secrets(), pair.unsent(context, config, self.exclude)?);
         let [before, after] = pair.outbound(&secrets, &unsent);
-        let conditions = Condition::all(before, after, self.limit);
+        let times = [pair.before.times(), pair.after.times()];
+        let Conditions { all: conditions, compared } = match self.recall {
+            true => Conditions::by_recall([before, after], &times),
+            false => Conditions::by_index([before, after], self.limit),
+        };
         let question_file = self.question_file(context, pair, choice);
         let source = match store::load::<Saved>(&question_file)? {
             Some(mut saved) => {
@@ -80,7 +86,7 @@ impl Experiment<'_> {
                 judge: judge.name(),
                 question_file: question_file.clone(),
                 rows: table::rows(&conditions, &questions, &trials, self.runs),
-                worse: table::worse(&questions, &trials, &overruled(context, &pair.after.root)),
+                worse: table::worse(&questions, &trials, compared, &overruled(context, &pair.after.root)),
                 trials,
                 usage: model.usage(),
             }))

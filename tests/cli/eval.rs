@@ -82,6 +82,8 @@ fn the_table_counts_what_the_agent_did() {
             && result["worse"][0]["note"] == "alpha.md"
             && result["worse"][0]["overruled"] == true
     );
+    let read = |row: usize| result["rows"][row]["mean_bytes_read"].as_f64().unwrap();
+    assert_eq!((read(4), read(5)), (34.0, 0.0), "a listing is no note");
     let calls = server.calls();
     let blind: Vec<usize> =
         calls.iter().filter(|call| call.system().contains("no tools")).map(Request::tokens).collect();
@@ -121,4 +123,70 @@ fn over_the_cap_it_names_the_flags_and_makes_no_call() {
     assert!(sandbox.json("eval memory memory --estimate")["estimate"]["cost"].as_f64() > Some(0.5));
     sandbox.run("eval memory memory --max-cost 0.5").fails("--questions and --runs");
     assert!(server.calls().is_empty());
+}
+
+/// It picks every note that is offered with the topic in its description, and answers from what it is then shown.
+fn recalling_model(request: &Request) -> Response {
+    let (system, user) = (request.system(), request.user());
+    if system.contains("You select") {
+        let topic = after(user, "Port of ", '?').unwrap();
+        let offers = system.lines().filter(|line| line.ends_with(&format!(": {topic}")));
+        let paths = offers.map(|line| line.split(' ').find(|word| word.ends_with(".md")).unwrap());
+        return Response::message(
+            request,
+            json!({"selected": paths.chain(["MEMORY.md", "oldest.md"]).collect::<Vec<_>>()}),
+        );
+    }
+    if system.contains("were recalled") {
+        return Response::message(request, json!({"answer": after(user, "uses port ", '.').unwrap_or("unknown")}));
+    }
+    model(request)
+}
+
+fn ask_about(sandbox: &Sandbox, topic: &str) {
+    let questions = [json!({"question": format!("Port of {topic}?"), "answer": "7000"})];
+    sandbox.write("questions.json", json!({"version": 1, "questions": questions}).to_string());
+}
+
+#[test]
+fn in_recall_mode_an_answer_past_the_cut_is_lost() {
+    let server = Server::new(recalling_model);
+    let (front, fact) = ("---\ndescription: alpha\n---\n", "It uses port 7000.\n");
+    let story = "A line of forty bytes, with its own end\n";
+    let sandbox = Sandbox::new(&[("a.md", [front, fact].concat()), ("MEMORY.md", "- [A](a.md) — HOOK\n".into())])
+        .with_server(&server);
+    sandbox.write("after/a.md", [front, &story.repeat(150), fact].concat());
+    ask_about(&sandbox, "alpha");
+    let command = "eval memory after --recall --runs 1 --question-file questions.json";
+    let result = sandbox.json(command);
+    let trial = |trial: &Value| json!([trial["condition"], trial["grade"], trial["bytes_read"]]);
+    assert_eq!(
+        result["trials"].as_array().unwrap().iter().map(trial).collect::<Vec<_>>(),
+        [
+            json!(["before", "correct", front.len() + fact.len()]),
+            json!(["after", "wrong", front.len() + 101 * story.len()]),
+            json!(["no-memory", "wrong", 0])
+        ]
+    );
+    assert!(result["mode"] == "recall" && result["worse"][0]["id"] == 1);
+    assert!(server.calls().iter().all(|call| !call.body.to_string().contains("HOOK")));
+    assert!(sandbox.run(command).ok().out.contains("4,067"));
+}
+
+#[test]
+fn in_recall_mode_five_of_the_newest_200_are_read_and_nothing_private() {
+    let server = Server::new(recalling_model);
+    let text = |body: &str| format!("---\ndescription: alpha\n---\n{body}\n");
+    let sandbox = Sandbox::new(&[("oldest.md", text("OLDEST")), ("private.md", text("PRIVATE"))]).with_server(&server);
+    let oldest = std::fs::File::options().write(true).open(sandbox.path("memory/oldest.md")).unwrap();
+    oldest.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_000_000_000)).unwrap();
+    (0..199).for_each(|at| sandbox.write(&format!("memory/n{at}.md"), text("DB_PASSWORD=Tr0ub4dor")));
+    ask_about(&sandbox, "alpha");
+    sandbox.json("eval memory memory --recall --runs 1 --question-file questions.json --exclude private.md");
+    let calls = server.calls();
+    let with = |words: &str| calls.iter().find(|call| call.system().contains(words)).unwrap();
+    assert_eq!(with("You select").system().matches("Z): alpha").count(), 199);
+    assert_eq!(with("were recalled").user().matches(" memory: ").count(), 5);
+    let sent = calls.iter().map(|call| call.body.to_string().to_lowercase()).collect::<String>();
+    assert!(["oldest", "private", "tr0ub4dor"].iter().all(|word| !sent.contains(word)));
 }
