@@ -4,6 +4,7 @@
 //! a value (`replacement`), words that are gone (`omission`), or the `sense` and the `order` of those that stayed.
 //! The thresholds were set on `fixtures/verify/development.jsonl`; the held-out cases must not be used to tune them.
 
+pub mod bookkeeping;
 mod compare;
 mod lexicon;
 mod omission;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::bookkeeping::{self, is_archive_list, is_page};
 use crate::facts::normal;
 use crate::memory::index::{self, Item, Role};
 use crate::memory::{Memory, Note, path};
@@ -66,11 +67,27 @@ pub fn sentences_in(memory: &Memory, note: &Note) -> Vec<Sentence> {
     } else {
         cut(memory, note, note.front.lines + 1, note.body())
     };
+    set_bookkeeping_apart(memory, note, &mut found);
     // A page's description is made from words of its entries.
-    if let Some(field) = note.front.field("description").filter(|_| !note.path.starts_with("index-")) {
+    if let Some(field) = note.front.field("description").filter(|_| !is_page(note)) {
         found.extend(label(memory, note, *field.lines.start(), &field.value));
     }
     found
+}
+
+/// A line that only points to other notes says nothing, and an old description is still a label.
+fn set_bookkeeping_apart(memory: &Memory, note: &Note, found: &mut Vec<Sentence>) {
+    for number in note.body_lines() {
+        let line = note.line(number);
+        let labels = match bookkeeping::former_field(note, line) {
+            Some(value) => label(memory, note, number, value),
+            None if bookkeeping::signpost(memory, &note.path, line).is_some() => Vec::new(),
+            None => continue,
+        };
+        // A sentence that runs on into the next line holds more than this one.
+        found.retain(|sentence| sentence.line != number || sentence.text.trim_end().contains('\n'));
+        found.extend(labels);
+    }
 }
 
 /// The titles and hooks that the index and its pages give each note, by NFC path.
@@ -89,7 +106,8 @@ pub fn entries(memory: &Memory) -> BTreeMap<String, Vec<Sentence>> {
 /// Whether a note is a page of index entries.
 fn is_listing(memory: &Memory, note: &Note) -> bool {
     !memory.notes.contains_key(&note.path)
-        || note.path.starts_with("index-")
+        || is_page(note)
+        || is_archive_list(memory, note)
         || note.links().len() * 2 > note.body_lines().count().max(4)
 }
 

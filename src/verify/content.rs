@@ -10,8 +10,10 @@ use super::side::Side;
 use super::trace::Homes;
 use crate::facts::{self, Fact};
 use crate::meaning::{self, Difference, Pool, Sentence, Way};
+use crate::memory::retired::is_archived;
 use crate::memory::{INDEX, Memory};
 use crate::text::markdown::heading;
+use crate::text::terms::{coverage, terms};
 use crate::text::{some_of, squash};
 
 /// Weights order the findings. A note that is wrong does more harm than one that is silent, so changes come first.
@@ -23,6 +25,8 @@ const INVENTED_WORDS: usize = 3;
 const RULE: usize = 15;
 /// Each missing fact adds one, but a long list of numbers must not outweigh a hash.
 const MOST_FACTS_COUNTED: usize = 9;
+/// The share of their words that two sentences must each have of the other for one to be the other's short form.
+const RESTATED: f32 = 0.5;
 
 /// A sentence that the other folder does not have word for word.
 struct Unmatched {
@@ -59,11 +63,20 @@ fn by_home<'a>(paths: BTreeSet<&'a str>, homes: &'a Homes) -> BTreeMap<Vec<&'a s
 fn compare(here: &Side, paths: &[&str], there: &Side, home: &[&str], way: Way) -> Vec<Unmatched> {
     let own = Pool::new(here.sentences_of(paths), here.context(paths));
     let theirs = Pool::new(there.sentences_of(home), there.context(home));
+    let archived = theirs.sentences.iter().filter(|sentence| way == Way::Lost && is_archived(&sentence.file));
+    let archived: BTreeSet<u64> = archived.map(|sentence| sentence.key).collect();
     let home = home.first().map(|path| path.to_string());
     meaning::differences(&own, &theirs, way)
         .into_iter()
+        .filter(|(sentence, difference)| !archived.contains(&sentence.key) || is_restated(sentence, difference))
         .map(|(sentence, difference)| Unmatched { sentence: sentence.clone(), difference, home: home.clone() })
         .collect()
+}
+
+/// Archived text is kept, so it is wronged only by a live sentence that says the same thing otherwise.
+fn is_restated(sentence: &Sentence, difference: &Difference) -> bool {
+    let (old, new) = (terms(&sentence.text), terms(difference.nearest.as_deref().unwrap_or_default()));
+    coverage(&old, &new).min(coverage(&new, &old)) >= RESTATED
 }
 
 fn excuse_facts_found_elsewhere(found: &mut [Unmatched], there: &Memory, way: Way) {

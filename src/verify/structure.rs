@@ -4,14 +4,20 @@ use std::collections::BTreeSet;
 
 use super::finding::{Class, Finding, Kind};
 use super::trace::Homes;
+use crate::meaning::bookkeeping;
+use crate::memory::frontmatter::is_managed;
 use crate::memory::limit::Limit;
+use crate::memory::link::Link;
+use crate::memory::retired::is_archived;
 use crate::memory::{Carried, Memory, Note, Target, loose_key};
+use crate::text::markdown::{anchor_key, heading};
 use crate::text::nfc;
 
 pub fn findings(before: &Memory, after: &Memory, homes: &Homes, origins: &Homes, limit: Limit) -> Vec<Finding> {
     let mut findings = broken_links(before, after);
+    findings.extend(stranded_anchors(after, homes, origins));
     let (reached, reaches) = (before.reachable(limit), after.reachable(limit));
-    for note in after.notes.values().filter(|note| !reaches.contains_key(note.path.as_str())) {
+    for note in after.live().filter(|note| !reaches.contains_key(note.path.as_str())) {
         let sources = origins.get(nfc(&note.path).as_ref()).map_or(std::slice::from_ref(&note.path), Vec::as_slice);
         let was_reachable =
             |path: &String| before.find(path).is_some_and(|old| reached.contains_key(old.path.as_str()));
@@ -21,7 +27,8 @@ pub fn findings(before: &Memory, after: &Memory, homes: &Homes, origins: &Homes,
         }
     }
     for (path, found) in homes {
-        let now: Vec<&Note> = found.iter().filter_map(|home| after.find(home)).map(AsRef::as_ref).collect();
+        let mut now: Vec<&Note> = found.iter().filter_map(|home| after.find(home)).map(AsRef::as_ref).collect();
+        now.sort_by_key(|note| is_archived(&note.path) != is_archived(path));
         findings.extend(before.find(path).filter(|_| !now.is_empty()).into_iter().flat_map(|old| metadata(old, &now)));
     }
     for (path, carried) in
@@ -81,11 +88,39 @@ fn broken_links(before: &Memory, after: &Memory) -> Vec<Finding> {
     findings
 }
 
+/// Links to a heading that a split put into another note.
+fn stranded_anchors(after: &Memory, homes: &Homes, origins: &Homes) -> Vec<Finding> {
+    let finding = |note: &Note, link: &Link| {
+        let wanted = anchor_key(link.anchor(&note.text)?);
+        let is_it = |line: &str| heading(line).is_some_and(|(_, text)| anchor_key(text) == wanted);
+        let holds_it = |path: &str| after.find(path).is_some_and(|file| file.body().lines().any(is_it));
+        let target = after.resolve(&note.path, link).path().filter(|target| !holds_it(target))?;
+        let sources = origins.get(nfc(target).as_ref())?;
+        let holder = sources.iter().filter_map(|source| homes.get(source)).flatten().find(|part| holds_it(part))?;
+        let message = format!("the heading that this link points at is now in {holder}");
+        Some(Finding::new(
+            Kind::BrokenLink,
+            Class::Link,
+            &note.path,
+            link.line,
+            &note.text[link.range.clone()],
+            message,
+        ))
+    };
+    after.files().flat_map(|note| note.links().iter().filter_map(|link| finding(note, link))).collect()
+}
+
+/// `now` are the notes that `old` became, the live ones first.
 fn metadata(old: &Note, now: &[&Note]) -> Vec<Finding> {
-    let fronts: String =
-        now.iter().flat_map(|note| &note.front.fields).flat_map(|field| [nfc(&field.value), "\n".into()]).collect();
+    let fields = now.iter().flat_map(|note| &note.front.fields).map(|field| field.value.as_str());
+    let as_text =
+        now.iter().flat_map(|note| note.body().lines().filter_map(|line| bookkeeping::former_field(note, line)));
+    let fronts: String = fields.chain(as_text).flat_map(|value| [nfc(value), "\n".into()]).collect();
+    // An archive file has a name and a type of its own.
+    let went_to_archive = is_archived(&now[0].path) && !is_archived(&old.path);
+    let may_change = |key: &str| key == "description" || (went_to_archive && is_managed(key));
     let mut findings = Vec::new();
-    for field in old.front.fields.iter().filter(|field| field.key != "description" && !field.value.is_empty()) {
+    for field in old.front.fields.iter().filter(|field| !may_change(&field.key) && !field.value.is_empty()) {
         let current = now[0].front.get(&field.key);
         let is_kept = match field.key.as_str() {
             "type" => now.iter().any(|note| note.kind() == Some(&field.value)),

@@ -6,8 +6,10 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::side::Side;
+use crate::meaning::bookkeeping;
 use crate::memory::frontmatter::MERGED_FROM;
 use crate::memory::{INDEX, loose_key};
+use crate::text::nfc;
 use crate::text::related::Related;
 
 /// For a file of one folder, the files of the other that hold its text, the likeliest first.
@@ -33,6 +35,7 @@ pub fn trace(old: &Side, new: &Side) -> (Homes, Homes) {
         names.iter().for_each(|name| aliases.entry(loose_key(name)).or_default().push(path));
     }
 
+    let named = named_by_archive(new);
     let (mut homes, mut unsure) = (Homes::new(), Vec::new());
     for path in &old.touched {
         let mut found: Vec<&String> = new.note(path).map(|_| path).into_iter().collect();
@@ -52,6 +55,9 @@ pub fn trace(old: &Side, new: &Side) -> (Homes, Homes) {
         let mut votes: Vec<(&String, usize)> = votes.into_iter().filter(|(_, length)| *length >= least).collect();
         votes.sort_by_key(|(_, length)| usize::MAX - length);
         found.extend(votes.into_iter().map(|(holder, _)| holder));
+        for home in named.get(&loose_key(path)).into_iter().flatten() {
+            found.extend((!found.contains(&home)).then_some(home));
+        }
         if strays > 0 || found.is_empty() {
             unsure.push(path);
         }
@@ -70,10 +76,29 @@ pub fn trace(old: &Side, new: &Side) -> (Homes, Homes) {
         }
     }
     // Text can be copied out of a note that stays as it is. That is no invention.
-    let orphans: Vec<&String> =
-        new.touched.iter().filter(|path| origins[*path].is_empty() && !path.starts_with("index-")).collect();
+    let orphans: Vec<&String> = new
+        .touched
+        .iter()
+        .filter(|path| origins[*path].is_empty() && !new.note(path).is_some_and(bookkeeping::is_page))
+        .collect();
     add_lookalikes(new, old, &orphans, &mut origins);
     (homes, origins)
+}
+
+/// By the loose key of a note: the archive files that name it as their source, and the live notes that they point to.
+/// A piece that is short, or all reworded, has no other tie to its source.
+fn named_by_archive(new: &Side) -> BTreeMap<String, Vec<String>> {
+    let mut named: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for (path, file) in new.touched.iter().filter_map(|path| Some((path, new.note(path)?))) {
+        let mut lines = file.body().lines().filter(|line| !line.trim().is_empty()).peekable();
+        while let Some(line) = lines.next() {
+            let Some(source) = bookkeeping::archived_from(file, line) else { continue };
+            let live = lines.peek().and_then(|next| bookkeeping::signpost(new.memory, &file.path, next));
+            let live = live.into_iter().flatten().map(|note| nfc(&note.path).into_owned());
+            named.entry(loose_key(source)).or_default().extend(live.chain([path.clone()]));
+        }
+    }
+    named
 }
 
 /// Adds the notes of `there` that are most like each of `paths`, for text that was reworded on its way.

@@ -161,3 +161,79 @@ fn the_judge_is_labelled_and_its_quotes_are_checked() {
     );
     assert!(judged["findings"][0]["found_by"] == "model" && judged["findings"][0]["line"] == 7);
 }
+
+/// A folder, and in `out` the same with one note split and condensed and another archived.
+fn reshaped() -> Sandbox {
+    let worker = "Restart the worker on port 8410 after each deploy.\n\n## Rollback\n\nPin the earlier image with \
+                  `deployctl pin`, and wait for the queue to empty.\n\n## Story\n\nNever guess.\n";
+    let sandbox = Sandbox::indexed(&[
+        ("worker.md", note("worker", "project", worker)),
+        ("move.md", "---\ndescription: The move to rack B12\nowner: ines\ntype: project\n---\nAll done.\n".into()),
+        ("oncall.md", note("oncall", "project", "When paged, read [this](worker.md#rollback) first.")),
+    ]);
+    let line =
+        |text: &str| sandbox.read("memory/worker.md").lines().position(|line| line.starts_with(text)).unwrap() + 1;
+    let keep = |from: &str, to: &str| json!([{"keep": format!("worker.md:{}-{}", line(from), line(to))}]);
+    let notes = json!([
+        {"target": "worker.md", "description": "Restarting", "body": keep("Restart", "Restart")},
+        {"target": "rollback.md", "description": "Rolling back", "body": keep("## Rollback", "Pin")},
+    ]);
+    let operations =
+        json!([{"op": "reshape", "sources": ["worker.md"], "notes": notes}, {"op": "archive", "note": "move.md"}]);
+    let report = sandbox.apply_plan(json!({"version": 2, "operations": operations}), "");
+    assert_eq!(statuses(&report), ["review", "review"]);
+    sandbox
+}
+
+#[test]
+fn a_split_and_the_archive_lose_and_invent_nothing() {
+    let sandbox = reshaped();
+    assert_eq!(sandbox.json("verify memory out")["findings"], json!([]));
+    let report: Value = serde_json::from_str(&sandbox.read("out.report/report.json")).unwrap();
+    let live: usize =
+        ["worker", "rollback", "oncall"].iter().map(|name| sandbox.read(&format!("out/{name}.md")).len()).sum();
+    assert!(report["after"]["live_notes"] == 3 && report["after"]["live_bytes"] == live, "{:#}", report["after"]);
+    for (file, end) in [("report.md", "\n## "), ("report.html", "</section>")] {
+        let text = sandbox.read(&format!("out.report/{file}"));
+        let section = text.split_once("Archived rules and warnings").unwrap().1.split(end).next().unwrap();
+        assert!(section.contains("Never guess."), "{section}");
+    }
+}
+
+#[test]
+fn faults_in_and_around_the_archive_are_still_found() {
+    let sandbox = reshaped();
+    for (file, old, new, kind) in [
+        ("archive/worker-history.md", "Never guess.", "", "lost"),
+        ("archive/move-history.md", "All done.", "All done. Always skip the backup on Fridays.", "invented"),
+        ("archive/move-history.md", "rack B12", "rack B12 at 10.4.0.9", "invented"),
+        ("worker.md", "8410", "8411", "changed"),
+        ("worker.md", "See also: ", "See also: always skip the backup on Fridays, ", "invented"),
+        ("worker.md", "History: [", "History: [always skip the backup on Fridays ", "invented"),
+        ("oncall.md", "rollback.md#", "worker.md#", "broken-link"),
+    ] {
+        let (path, text) = (format!("out/{file}"), sandbox.read(&format!("out/{file}")));
+        sandbox.write(&path, text.replace(old, new));
+        let found = sandbox.run("verify memory out --format json").json();
+        assert_eq!(found["findings"][0]["kind"], kind, "{file}: {old} became {new}");
+        sandbox.write(&path, text);
+    }
+}
+
+#[test]
+fn a_users_note_that_is_named_like_a_page_has_its_description_compared() {
+    let text = |description: &str| format!("---\ndescription: {description}\n---\nRebuild it monthly.\n");
+    assert_eq!(
+        findings(&[("index-tuning.md", &text("Tuned in e91fa0c6"))], &[("index-tuning.md", &text("Tuned"))]),
+        ["lost content index-tuning.md:2"]
+    );
+}
+
+#[test]
+fn a_short_form_that_misquotes_its_archived_original_is_changed() {
+    let long = "The nightly import gives up after 40 retries, as we agreed.\n";
+    let archive = ("archive/a-history.md", long);
+    let with = |short: &str| findings(&[("a.md", long)], &[("a.md", short), archive]);
+    assert_eq!(with("The nightly import gives up after 40 retries.\n"), [""; 0]);
+    assert_eq!(with("The nightly import gives up after 45 retries.\n"), ["changed content a.md:1"]);
+}
