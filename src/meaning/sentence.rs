@@ -108,7 +108,13 @@ fn is_listing(memory: &Memory, note: &Note) -> bool {
     !memory.notes.contains_key(&note.path)
         || is_page(note)
         || is_archive_list(memory, note)
-        || note.links().len() * 2 > note.body_lines().count().max(4)
+        || is_mostly_links(memory, note)
+}
+
+fn is_mostly_links(memory: &Memory, note: &Note) -> bool {
+    let lines = note.links().chunk_by(|a, b| a.line == b.line);
+    let own = lines.filter(|links| bookkeeping::signpost(memory, &note.path, note.line(links[0].line)).is_none());
+    own.flatten().count() * 2 > note.body_lines().count().max(4)
 }
 
 /// The text of a listing that belongs to no note: its prose, its comments, and entries that lead nowhere.
