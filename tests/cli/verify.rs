@@ -180,7 +180,8 @@ fn reshaped() -> Sandbox {
     ]);
     let operations =
         json!([{"op": "reshape", "sources": ["worker.md"], "notes": notes}, {"op": "archive", "note": "move.md"}]);
-    let report = sandbox.apply_plan(json!({"version": 2, "operations": operations}), "");
+    sandbox.write("plan.json", json!({"version": 2, "operations": operations}).to_string());
+    let report = sandbox.json("rewrite memory --plan plan.json --out out");
     assert_eq!(statuses(&report), ["review", "review"]);
     sandbox
 }
