@@ -165,7 +165,7 @@ fn the_judge_is_labelled_and_its_quotes_are_checked() {
 /// A folder, and in `out` the same with one note split and condensed and another archived.
 fn reshaped() -> Sandbox {
     let worker = "Restart the worker on port 8410 after each deploy.\n\n## Rollback\n\nPin the earlier image with \
-                  `deployctl pin`, and wait for the queue to empty.\n\n## Story\n\nNever guess.\n";
+                  `deployctl pin`, and wait for the queue to empty.\n\n## Story\n\nNever flush the cache by hand.\n";
     let sandbox = Sandbox::indexed(&[
         ("worker.md", note("worker", "project", worker)),
         ("move.md", "---\ndescription: The move to rack B12\nowner: ines\ntype: project\n---\nAll done.\n".into()),
@@ -197,7 +197,7 @@ fn a_split_and_the_archive_lose_and_invent_nothing() {
     for (file, end) in [("report.md", "\n## "), ("report.html", "</section>")] {
         let text = sandbox.read(&format!("out.report/{file}"));
         let section = text.split_once("Archived rules and warnings").unwrap().1.split(end).next().unwrap();
-        assert!(section.contains("Never guess."), "{section}");
+        assert!(section.contains("Never flush the cache by hand."), "{section}");
     }
 }
 
@@ -205,7 +205,7 @@ fn a_split_and_the_archive_lose_and_invent_nothing() {
 fn faults_in_and_around_the_archive_are_still_found() {
     let sandbox = reshaped();
     for (file, old, new, kind) in [
-        ("archive/worker-history.md", "Never guess.", "", "lost"),
+        ("archive/worker-history.md", "Never flush the cache by hand.", "", "lost"),
         ("archive/move-history.md", "All done.", "All done. Always skip the backup on Fridays.", "invented"),
         ("archive/move-history.md", "rack B12", "rack B12 at 10.4.0.9", "invented"),
         ("worker.md", "8410", "8411", "changed"),
