@@ -1,11 +1,15 @@
 //! The second tier: one file of history for each note, which later runs add to, and one list of those files.
 
+pub mod label;
 pub mod list;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::changeset::ChangeSet;
+use super::context::Context;
 use super::draft::{Draft, Line};
+use super::outcome::{Origins, Verdict};
 use super::reasons::Refusal;
 use crate::memory::frontmatter::quote;
 use crate::memory::link::{self, Kind, Link};
@@ -88,6 +92,36 @@ pub fn add(file: &mut Draft, source: &Note, live: &[&str], text: Vec<Line>) {
         file.append(vec![Line::linking(format!("What holds now: {}", links.join(", ")))]);
     }
     file.append(text);
+}
+
+/// Writes the old descriptions that the applied operations set aside to their archive files.
+pub fn add_descriptions(context: &Context, verdicts: &[Verdict], set: &mut ChangeSet) {
+    let changes = verdicts.iter().filter(|verdict| verdict.status.is_applied()).flat_map(|verdict| &verdict.changes);
+    let set_aside = changes.filter(|change| change.reason == label::DESCRIPTION_ARCHIVED);
+    for source in set_aside.filter_map(|change| context.before.notes.get(&change.old.as_ref()?.file)) {
+        let Ok(opened) = open(context.before, context.protection, source) else { continue };
+        let (live, has_heading) = (set.destination(&source.path).to_owned(), set.drafts.contains_key(&opened.path));
+        let text = Line::derived(&format!("Its description was: {}", source.description()), source);
+        label::add(set.drafts.entry(opened.path.clone()).or_insert(opened), source, &[&live], has_heading, text);
+    }
+}
+
+/// The origins of all drafts, and of the archive files that only the index added to, which are as old as their notes.
+pub fn origins(before: &Memory, after: &Memory, set: &ChangeSet) -> Origins {
+    let mut origins = set.origins();
+    let is_changed = |file: &&Arc<Note>| before.notes.get(&file.path).is_none_or(|old| old.text != file.text);
+    let source_of = |file: &Note| {
+        let (name, _) = file.path.split_once('/')?.1.rsplit_once(SUFFIX)?;
+        let mut notes = before.files().chain(after.notes.values());
+        Some(notes.find(|note| path::without_extension(&note.path) == name)?.path.clone())
+    };
+    for file in after.notes.values().filter(|file| is_history(file)).filter(is_changed) {
+        if let Some(source) = source_of(file).filter(|_| !origins.contains_key(&file.path)) {
+            let sources = origins.get(&source).cloned().unwrap_or_else(|| vec![source]);
+            origins.insert(file.path.clone(), sources);
+        }
+    }
+    origins
 }
 
 /// The archive files that a line of `note` leads to, if it is the line that code wrote for that and nothing more.

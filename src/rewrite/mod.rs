@@ -49,6 +49,7 @@ pub fn rewrite(before: &Memory, secrets: &Secrets, plan: &Plan, options: &Option
     let (conflicts, mut bookkeeping) = answers::settle(&context, &plan.conflicts, &options.answers, &mut set)?;
 
     set.record_fixes(before, plan);
+    archive::add_descriptions(&context, &operations, &mut set);
 
     let drafted = set.applied_to(before);
     let relinker = Relinker { context: &context, set: &set, after: &drafted };
@@ -59,12 +60,12 @@ pub fn rewrite(before: &Memory, secrets: &Secrets, plan: &Plan, options: &Option
     bookkeeping.extend(index.upkeep);
     let notices = index.notices.into_iter().chain(growth_notice(before, &index.after)).collect();
     Ok(Outcome {
+        origins: archive::origins(before, &index.after, &set),
         after: index.after,
         operations,
         conflicts,
         bookkeeping,
         moves: set.final_moves(),
-        origins: set.origins(),
         notices,
     })
 }

@@ -77,3 +77,65 @@ fn a_refused_fix_keeps_its_hook_unless_the_hook_states_it() {
         assert_eq!(sandbox.read("out/MEMORY.md"), format!("- [Kiln](kiln.md) — {expected}\n"));
     }
 }
+
+fn rehooked(old: &str, body: &str) -> Sandbox {
+    let sandbox = folder(&format!("- [Kiln](kiln.md) — {old}\n"), &[("kiln", body)]);
+    sandbox.apply_plan(json!({"index": [{"note": "kiln.md", "hook": "firing"}]}), "");
+    sandbox
+}
+
+#[test]
+fn an_old_hook_enters_its_note_only_as_news_that_fit() {
+    let news = "the spare thermocouple is part TC-4471";
+    assert!(rehooked(news, "Fire slowly.").read("out/kiln.md").ends_with(&format!("From the index: {news}\n")));
+    let full = "Fire slowly. ".repeat((4080 - note("kiln", "project", "").len()) / 13);
+    for (old, body) in [
+        ("log every firing in kiln/firings.csv", "Log every firing in firings.csv, in the kiln folder."),
+        ("the bisque firing holds for 20 minutes", "The bisque firing holds for 45 minutes."),
+        (news, full.trim_end()),
+    ] {
+        let sandbox = rehooked(old, body);
+        assert_eq!(sandbox.read("out/kiln.md"), sandbox.read("memory/kiln.md"));
+        assert!(sandbox.read("out/archive/kiln-history.md").contains(old));
+        assert!(sandbox.read("out/MEMORY.md").ends_with(ARCHIVE_LINE));
+        let modified = |path: &str| sandbox.path(path).metadata().unwrap().modified().unwrap();
+        assert_eq!(modified("out/archive/kiln-history.md"), modified("memory/kiln.md"));
+    }
+}
+
+#[test]
+fn an_old_description_that_the_note_spells_otherwise_is_archived() {
+    let old = "---\nname: kiln\ndescription: Log firings in kiln/firings.csv\n---\nLog firings in the kiln folder, in firings.csv.\n";
+    let sandbox = Sandbox::indexed(&[("kiln.md", old.to_owned())]);
+    sandbox.operate(json!({"op": "fix", "note": "kiln.md", "description": "Where to log"}));
+    assert!(!sandbox.read("out/kiln.md").contains("From an earlier"));
+    assert!(
+        sandbox.read("out/archive/kiln-history.md").contains("Its description was: Log firings in kiln/firings.csv")
+    );
+}
+
+#[test]
+fn a_line_that_leads_out_of_the_folder_takes_a_new_hook_and_loses_no_fact() {
+    let index = "- [Kiln](kiln.md) — firing\n- [Orders](../docs/orders.md) — all that is due by 2025-06-01\n";
+    let sandbox = folder(index, &[("kiln", "Fire slowly.")]);
+    sandbox.apply_plan(json!({"index": [{"note": "../docs/orders.md", "hook": "when planning"}]}), "");
+    assert!(sandbox.read("out/MEMORY.md").contains("- [Orders](../docs/orders.md) — when planning\n"));
+    assert!(
+        sandbox
+            .read("out/archive/MEMORY-history.md")
+            .contains("(../../docs/orders.md) — all that is due by 2025-06-01")
+    );
+}
+
+#[test]
+fn the_index_has_room_for_the_archive_that_its_own_cut_hooks_need() {
+    let body = "Open the vent before the first hour ends and keep the lid propped until the steam has gone entirely.";
+    let hook = "keep the lid propped until the steam has gone entirely and open the vent before the first hour ends";
+    let names: Vec<String> = (0..12).map(|number| format!("kiln{number}")).collect();
+    let index: String = names.iter().map(|name| format!("- [Kiln]({name}.md) — {hook}\n")).collect();
+    let sandbox = folder(&index, &names.iter().map(|name| (name.as_str(), body)).collect::<Vec<_>>());
+    sandbox.apply_plan(json!({}), "--limit-size 1400");
+    assert!(sandbox.read("out/archive/kiln0-history.md").contains(hook));
+    assert!(sandbox.read("out/MEMORY.md").contains("archive/archived-notes.md"));
+    assert!(!all_text(&sandbox.path("out")).contains("From the index"));
+}

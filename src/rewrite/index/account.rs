@@ -43,7 +43,7 @@ pub fn of_lines(
             (_, Some(note)) if set.deleted.contains(note) => Change::new(Effect::Metadata, "its note was deleted"),
             (Some(entry), Some(note)) => {
                 let path = set.destination(note);
-                let added = rescued.additions.get(path).into_iter().flatten().map(String::as_str);
+                let added = rescued.words_for(path);
                 let left = [now.map(String::as_str), lister.after.notes.get(path).map(|note| note.text.as_str())];
                 let left: Vec<&str> = left.into_iter().flatten().chain(added).collect();
                 let unmatched = loss::unmatched(&entry.hook, &left.join("\n\n"));

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::entries::outside::Outside;
 use crate::memory::{INDEX, Memory, Note};
 use crate::plan::Listing;
+use crate::rewrite::archive;
 use crate::rewrite::links::Relinker;
 use crate::rewrite::outcome::{Change, Effect};
 use crate::rewrite::rules::invention::Vetter;
@@ -118,10 +119,9 @@ fn outside(
     let mut vetter = Vetter::new(context, &[], INDEX);
     let (title, hook) =
         (vetter.wording("title", &listing.title, changes), vetter.wording("hook", &listing.hook, changes));
-    let left = line.reworded(title.as_deref(), hook.as_deref()).text;
-    if let Some(fact) = crate::facts::Known::of(&left).lacks(&format!("{}; {}", line.title, line.hook)).first() {
-        let reason = format!("the new words for `{written}` would lose {}", fact.quoted());
-        changes.push(Change::new(Effect::Discarded, reason).to(&listing.hook));
+    // What the old words said goes to the archive.
+    if let Err(why) = archive::open(context.before, context.protection, context.before.index.as_ref()?) {
+        changes.push(Change::new(Effect::Discarded, why.to_string()).to(&listing.hook));
         return None;
     }
     Some((line.target.to_owned(), Listed { position, section: None, title, hook }))

@@ -6,27 +6,49 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::arrange;
+use super::entries::outside::Outside;
 use super::entries::{Lister, own_note};
 use crate::facts::{self, Known};
 use crate::memory::index::{Entry, Item, Role};
 use crate::memory::{INDEX, Note, path};
-use crate::rewrite::archive::list;
+use crate::rewrite::archive::label::{self, Said};
+use crate::rewrite::archive::{self, list};
 use crate::rewrite::draft::{Draft, Line};
 use crate::rewrite::links;
 use crate::rewrite::outcome::{Change, Effect};
-use crate::rewrite::rules::loss;
 
 const FROM_INDEX: &str = "From the index: ";
+const IN_ARCHIVE: &str = "The index said: ";
+const ONLY_THERE: &str = "only the index said this, so it moved";
 
 pub struct Rescued<'a> {
     lister: &'a Lister<'a>,
     /// Paragraphs to add to notes.
-    pub additions: BTreeMap<String, Vec<String>>,
+    additions: BTreeMap<String, Vec<String>>,
+    /// Paragraphs for archive files, by the path of each.
+    history: BTreeMap<String, History<'a>>,
+}
+
+struct History<'a> {
+    file: Draft,
+    source: &'a Arc<Note>,
+    paragraphs: Vec<String>,
+}
+
+/// Words of an old entry that are to be kept.
+struct Rescue<'a> {
+    /// The note that the entry was for, and the one that it leads to now.
+    source: &'a Arc<Note>,
+    note: &'a Arc<Note>,
+    whole: String,
+    news: Option<String>,
+    /// Whether `news` leaves out something that must not be lost.
+    has_history: bool,
 }
 
 impl<'a> Rescued<'a> {
     pub fn new(lister: &'a Lister<'a>) -> Self {
-        Self { lister, additions: BTreeMap::new() }
+        Self { lister, additions: BTreeMap::new(), history: BTreeMap::new() }
     }
 
     /// An old heading that is gone, and held an exact fact, moves into the notes that stood under it, or stays as a line.
@@ -61,84 +83,156 @@ impl<'a> Rescued<'a> {
         arrange::insert(items, rescued);
     }
 
-    /// A fact that lived only in an old title or hook moves into the note, with its whole phrase.
+    /// Keeps each old title or hook with a fact that lived only there.
     pub fn hooks(&mut self, items: &[Item], changes: &mut Vec<Change>) {
         let (context, set) = (self.lister.context, self.lister.set);
         let mut current: BTreeMap<&str, String> = BTreeMap::new();
         for (note, item) in items.iter().filter_map(|item| Some((item.note()?, item))) {
             current.entry(note).or_default().extend([&item.text, "\n"]);
         }
-        let mut by_note: BTreeMap<&str, Vec<(&str, &Entry)>> = BTreeMap::new();
+        let mut by_note: BTreeMap<&str, Vec<(&'a Arc<Note>, &Entry)>> = BTreeMap::new();
         for (old, entry) in context.items.iter().filter_map(|item| Some((own_note(item)?, item.entry()?))) {
-            if !self.lister.is_on_list(old) {
-                by_note.entry(set.destination(old)).or_default().push((old, entry));
+            let now = current.get(set.destination(old)).map_or("", String::as_str);
+            if (!now.contains(&entry.hook) || !now.contains(&entry.title)) && !self.lister.is_on_list(old) {
+                let source = context.before.notes.get(old);
+                by_note.entry(set.destination(old)).or_default().extend(source.map(|source| (source, entry)));
             }
         }
-        let rescue = |path: &str, entries: &[(&str, &Entry)]| {
-            let now = current.get(path).map_or("", String::as_str);
-            let is_gone = |entry: &Entry| !now.contains(&entry.hook) || !now.contains(&entry.title);
+        let rescues = |path: &str, entries: &[(&'a Arc<Note>, &Entry)]| {
+            let mut rescues: Vec<Rescue<'a>> = Vec::new();
             let Some(note) = self.lister.after.notes.get(path).filter(|note| context.protection.of(note).is_none())
             else {
-                return Vec::new();
+                return rescues;
             };
-            let mut rescued: Vec<String> = Vec::new();
-            for (old, entry) in entries.iter().filter(|(_, entry)| is_gone(entry)) {
-                let mut known = Known::of(&note.text);
-                known.add(now);
-                let added = self.additions.get(path).into_iter().flatten().chain(&rescued);
-                added.chain(set.overruled.get(*old)).for_each(|text| known.add(text));
+            for &(source, entry) in entries {
+                let mut said = self.said(source, note);
+                current.get(path).into_iter().for_each(|now| said.known.add(now));
+                rescues.iter().for_each(|earlier| said.known.add(&earlier.whole));
                 let title = if path::is_markdown(&entry.title) { "" } else { &entry.title };
-                let phrases =
-                    loss::unique_phrases(context.before, INDEX, &format!("{title}; {}", entry.hook), &mut known);
-                rescued.extend(phrases.map(|phrases| self.lister.relinker.index_text(&phrases)));
+                let sorted = said.sort(context.before, INDEX, &format!("{title}; {}", entry.hook), false);
+                let relinked = |text: &str| self.lister.relinker.index_text(text);
+                let (whole, news) = (relinked(&titled(title, &entry.hook)), sorted.news.as_deref().map(relinked));
+                if news.is_some() || sorted.has_history {
+                    rescues.push(Rescue { source, note, whole, news, has_history: sorted.has_history });
+                }
             }
-            rescued
+            rescues
         };
-        let rescued: Vec<_> = by_note.par_iter().map(|(path, entries)| (*path, rescue(path, entries))).collect();
-        for (path, all) in rescued {
-            for phrases in all {
-                let reason = format!("only the index said this, so it moved into {path}");
-                changes.push(Change::new(Effect::Moved, reason).to(&phrases));
-                self.additions.entry(path.to_owned()).or_default().push(phrases);
+        let all: Vec<Vec<Rescue<'a>>> = by_note.par_iter().map(|(path, entries)| rescues(path, entries)).collect();
+        for rescue in all.into_iter().flatten() {
+            self.keep(rescue, ONLY_THERE, changes);
+        }
+        self.outside_hooks(items, changes);
+    }
+
+    /// A line that leads out of the folder has no note to take a fact of its old words.
+    fn outside_hooks(&mut self, items: &[Item], changes: &mut Vec<Change>) {
+        let context = self.lister.context;
+        let Some(index) = &context.before.index else { return };
+        for old in context.items.iter().filter(|old| Outside::of(old).is_some()) {
+            let Some(now) = items.iter().find(|item| item.lines == old.lines) else { continue };
+            let words = self.lister.relinker.index_text(&old.text);
+            if now.text != words && !Known::of(&now.text).lacks(&words).is_empty() {
+                self.archive(index, words.trim_start_matches(['-', '+', ' ']), ONLY_THERE, changes);
             }
         }
     }
 
-    /// The whole of each hook that was `cut` moves into its note.
+    /// The whole of each hook that was `cut` is kept: in its note if that says none of it, else in the archive.
     pub fn cut_hooks<'i>(&mut self, cut: impl Iterator<Item = &'i Item>, changes: &mut Vec<Change>) {
+        let after = self.lister.after;
         for entry in cut.filter_map(Item::entry) {
-            let Some(note) = entry.note.as_ref().and_then(|path| self.lister.after.notes.get(path)) else { continue };
-            if list::is_list(note) {
+            let Some(note) = entry.note.as_ref().and_then(|path| after.notes.get(path)) else { continue };
+            let whole = titled(if entry.title.chars().count() > 100 { &entry.title } else { "" }, &entry.hook);
+            if list::is_list(note)
+                || note.text.contains(&whole)
+                || note.description().contains(whole.trim_end_matches(['…', '*']))
+            {
                 continue;
             }
-            let whole = if entry.title.chars().count() > 100 {
-                format!("{}: {}", entry.title, entry.hook)
-            } else {
-                entry.hook.clone()
-            };
-            if !note.text.contains(&whole) && !note.description().contains(whole.trim_end_matches(['…', '*'])) {
-                changes.push(
-                    Change::new(Effect::Moved, format!("a long hook was cut, and moved whole into {}", note.path))
-                        .to(&whole),
-                );
-                self.additions.entry(note.path.clone()).or_default().push(whole);
-            }
+            let sorted = self.said(note, note).sort(after, INDEX, &whole, true);
+            let news = if sorted.is_all_news { Some(whole.clone()) } else { sorted.news };
+            let rescue = Rescue { source: note, note, whole, news, has_history: !sorted.is_all_news };
+            self.keep(rescue, "a long hook was cut, and moved", changes);
         }
+    }
+
+    /// All that is left of `source`, which `note` now stands for.
+    fn said(&self, source: &Note, note: &Note) -> Said {
+        let (after, set) = (self.lister.after, self.lister.set);
+        let parts = set.drafts.values().filter(|draft| draft.path != note.path && draft.sources.contains(&source.path));
+        let parts = parts.filter_map(|draft| after.notes.get(&draft.path)).map(|part| part.text.as_str());
+        let texts: Vec<&str> =
+            [note.text.as_str()].into_iter().chain(parts).chain(self.words_for(&note.path)).collect();
+        Said::new(texts.join("\n\n"), set.overruled.get(&source.path).map_or("", String::as_str))
+    }
+
+    /// What has been rescued for the note at `path`, live or archived.
+    pub fn words_for(&self, path: &str) -> Vec<&str> {
+        let history = self.history.values().filter(|one| self.lister.set.destination(&one.source.path) == path);
+        let archived = history.flat_map(|one| &one.paragraphs);
+        self.additions.get(path).into_iter().flatten().chain(archived).map(String::as_str).collect()
+    }
+
+    /// News go into the note while it has room. With no archive to take the rest, all of it does.
+    fn keep(&mut self, rescue: Rescue<'a>, what: &str, changes: &mut Vec<Change>) {
+        let Rescue { source, note, whole, news, has_history } = rescue;
+        let has_no_room = news.as_ref().is_some_and(|news| {
+            note.is_retired() || label::overflows(&self.with_additions(note), &self.paragraph(note, news))
+        });
+        let is_settled = !(has_history || has_no_room) || self.archive(source, &whole, what, changes);
+        if let Some(words) = if is_settled { news.filter(|_| !has_no_room) } else { Some(whole) } {
+            changes.push(Change::new(Effect::Moved, format!("{what} into {}", note.path)).to(&words));
+            self.additions.entry(note.path.clone()).or_default().push(words);
+        }
+    }
+
+    /// False if `source` can have no archive file.
+    fn archive(&mut self, source: &'a Arc<Note>, words: &str, what: &str, changes: &mut Vec<Change>) -> bool {
+        let Ok(file) = archive::open(self.lister.after, self.lister.context.protection, source) else { return false };
+        if !file.text().contains(words) {
+            changes.push(Change::new(Effect::Moved, format!("{what} to {}", file.path)).to(words));
+            let history = History { file, source, paragraphs: Vec::new() };
+            self.history.entry(history.file.path.clone()).or_insert(history).paragraphs.push(words.to_owned());
+        }
+        true
+    }
+
+    fn paragraph(&self, note: &Note, words: &str) -> String {
+        format!("{FROM_INDEX}{}", links::from_index(self.lister.after, words, &note.path))
+    }
+
+    fn with_additions(&self, note: &Arc<Note>) -> Draft {
+        let mut draft = Draft::of(note);
+        for words in self.additions.get(&note.path).into_iter().flatten() {
+            draft.append(Line::written(&self.paragraph(note, words)).collect());
+        }
+        draft
+    }
+
+    fn archive_file(&self, history: &History) -> Arc<Note> {
+        let (after, set) = (self.lister.after, self.lister.set);
+        let mut file = history.file.clone();
+        let live = Some(set.destination(&history.source.path)).filter(|path| after.notes.contains_key(*path));
+        for (at, words) in history.paragraphs.iter().enumerate() {
+            let text = format!("{IN_ARCHIVE}{}", links::from_index(after, words, &file.path));
+            let has_heading = at > 0 || set.drafts.contains_key(&file.path);
+            label::add(&mut file, history.source, live.as_slice(), has_heading, Line::written(&text).collect());
+        }
+        Arc::new(file.note())
     }
 
     /// Every note of the new folder, with what was rescued into it.
     pub fn into_notes(self) -> Vec<Arc<Note>> {
-        let after = self.lister.after;
-        let with_additions = |note: &Arc<Note>| {
-            let Some(paragraphs) = self.additions.get(&note.path) else { return note.clone() };
-            let mut draft = Draft::of(note);
-            for text in paragraphs {
-                draft.append(
-                    Line::written(&format!("{FROM_INDEX}{}", links::from_index(after, text, &note.path))).collect(),
-                );
-            }
-            Arc::new(draft.note())
+        let rescued = |note: &Arc<Note>| match self.additions.contains_key(&note.path) {
+            true => Arc::new(self.with_additions(note).note()),
+            false => note.clone(),
         };
-        after.notes.values().map(with_additions).collect()
+        let others = self.lister.after.notes.values().filter(|note| !self.history.contains_key(&note.path));
+        others.map(rescued).chain(self.history.values().map(|history| self.archive_file(history))).collect()
     }
+}
+
+fn titled(title: &str, hook: &str) -> String {
+    [title, hook].into_iter().filter(|words| !words.is_empty()).collect::<Vec<_>>().join(": ")
 }

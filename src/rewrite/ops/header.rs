@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::facts::Known;
 use crate::memory::frontmatter::{Field, MERGED_FROM, is_managed, quote};
 use crate::memory::link::{Kind, Link};
 use crate::memory::{Note, path};
+use crate::rewrite::archive::{self, label};
 use crate::rewrite::context::Context;
 use crate::rewrite::draft::{Draft, Line};
 use crate::rewrite::outcome::{Change, Effect, Quote};
@@ -43,7 +43,7 @@ pub fn describe(draft: &mut Draft, note: &Note, description: &str) {
     }
 }
 
-/// Records that the old descriptions give way to `new`, and moves each fact that only they held into the note.
+/// Records that the old descriptions give way to `new`, and keeps each fact that only they held.
 pub fn retire_descriptions(
     context: &Context,
     draft: &mut Draft,
@@ -51,8 +51,8 @@ pub fn retire_descriptions(
     new: &str,
     changes: &mut Vec<Change>,
 ) {
-    let mut known = Known::of(&draft.text());
-    Change::overruled(changes).for_each(|old| known.add(&old.text));
+    let overruled: String = Change::overruled(changes).flat_map(|old| [&old.text, "\n\n"]).collect();
+    let mut said = label::Said::new(draft.text(), &overruled);
     if notes.iter().all(|note| note.description().is_empty()) {
         changes.push(Change::new(Effect::Added, "a description").to(new));
     }
@@ -66,15 +66,23 @@ pub fn retire_descriptions(
             unmatched,
             ..Change::new(Effect::Reworded, "a new description").of(Quote::new(note, &field.lines)).to(new)
         });
-        if let Some(phrases) = loss::unique_phrases(context.before, &note.path, &field.value, &mut known) {
-            draft.append(Line::derived(&format!("{FROM_DESCRIPTION}{phrases}"), note));
-            changes.push(
-                Change::new(
-                    Effect::Moved,
-                    format!("only the description of {} said this, so it moved into the note", note.path),
-                )
-                .to(phrases),
-            );
+        // Its news go into the note while that has room. With no archive to take the rest, all of it does.
+        let sorted = said.sort(context.before, &note.path, &field.value, false);
+        let mut news = sorted.news.as_deref();
+        let has_no_room = news.is_some_and(|news| label::overflows(draft, &format!("{FROM_DESCRIPTION}{news}")));
+        if sorted.has_history || has_no_room {
+            if archive::open(context.before, context.protection, note).is_ok() {
+                changes
+                    .push(Change::new(Effect::Moved, label::DESCRIPTION_ARCHIVED).of(Quote::new(note, &field.lines)));
+                news = news.filter(|_| !has_no_room);
+            } else {
+                news = Some(&field.value);
+            }
+        }
+        if let Some(news) = news {
+            draft.append(Line::derived(&format!("{FROM_DESCRIPTION}{news}"), note));
+            let reason = format!("only the description of {} said this, so it moved into the note", note.path);
+            changes.push(Change::new(Effect::Moved, reason).to(news));
         }
     }
 }
