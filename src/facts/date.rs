@@ -104,9 +104,10 @@ fn parse(text: &str, tokens: &[Token]) -> Option<Date> {
     date.or_else(|| in_words(text, tokens)).filter(|date| (1..=12).contains(&date.month) && in_one_paragraph(date))
 }
 
-pub fn iso(text: &str, tokens: &[Token]) -> Option<String> {
+/// As `YYYY-MM-DD`. A date that names no year gets `year`.
+pub fn iso(text: &str, tokens: &[Token], year: Option<u32>) -> Option<(String, usize)> {
     let date = parse(text, tokens).filter(|date| !date.ambiguous)?;
-    Some(format!("{}-{:02}-{:02}", date.year?, date.month, date.day?))
+    Some((format!("{}-{:02}-{:02}", date.year.or(year)?, date.month, date.day?), date.end))
 }
 
 /// The date that starts at the first of `tokens`.

@@ -53,9 +53,22 @@ pub fn facts_of(text: &str, tokens: &[Token]) -> Vec<Fact> {
     facts
 }
 
-/// The full dates in a text, as `YYYY-MM-DD`.
-pub fn dates(text: &str) -> Vec<String> {
+/// The dates in a text that name a day, as `YYYY-MM-DD`. One that names no year gets `year`.
+pub fn dates(text: &str, year: Option<u32>) -> Vec<String> {
     let text = normal(text);
     let tokens = token::split(&text);
-    (0..tokens.len()).filter_map(|at| date::iso(&text, &tokens[at..])).collect()
+    let (mut found, mut read_to) = (Vec::new(), 0);
+    for (at, token) in tokens.iter().enumerate() {
+        if let Some((date, end)) = (token.at >= read_to).then(|| date::iso(&text, &tokens[at..], year)).flatten() {
+            found.push(date);
+            read_to = end;
+        }
+    }
+    found
+}
+
+/// The full date that a text starts with, as the entry of a log does.
+pub fn opening_date(text: &str) -> Option<String> {
+    let text = normal(text);
+    date::iso(&text, &token::split(&text), None).map(|(date, _)| date)
 }

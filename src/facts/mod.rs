@@ -9,11 +9,12 @@ mod extract;
 mod fact;
 mod known;
 mod number;
+pub mod relative;
 mod time;
 mod token;
 mod words;
 
-pub use extract::{dates, extract, normal};
+pub use extract::{dates, extract, normal, opening_date};
 pub use fact::{Fact, Kind};
 pub use known::Known;
 pub use words::spelled;

@@ -3,6 +3,7 @@
 use super::fact::Kind;
 use crate::text::is_cjk;
 use crate::text::markdown::{self, list_marker};
+use crate::text::month::starts_with_month;
 
 #[derive(Clone, Copy)]
 pub struct Token<'a> {
@@ -25,6 +26,9 @@ pub fn split(text: &str) -> Vec<Token<'_>> {
         let mut at = if is_fence { end } else { end - content.len() + list_marker(content).unwrap_or(0) };
         if content.starts_with(|c: char| c.is_ascii_digit()) && line[..line.len() - content.len()].ends_with('#') {
             at = end - content.len() - 1;
+        }
+        if opens_with_a_day(content) {
+            at = end - content.len();
         }
         while let Some(c) = text[at..end].chars().next() {
             if c.is_ascii() && !is_inner(c) {
@@ -67,6 +71,15 @@ pub fn split(text: &str) -> Vec<Token<'_>> {
         line_start = end;
     }
     tokens
+}
+
+/// "4. März 2026" is a date, and no item of a list.
+fn opens_with_a_day(line: &str) -> bool {
+    let mut words = line.split(' ');
+    let is_digits = |word: &str| !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit());
+    words.next().and_then(|day| day.strip_suffix('.')).is_some_and(is_digits)
+        && words.next().is_some_and(starts_with_month)
+        && words.next().and_then(|year| year.get(..4)).is_some_and(is_digits)
 }
 
 fn is_inner(c: char) -> bool {

@@ -110,6 +110,11 @@ pub fn spelled(word: &str) -> Option<u32> {
     if word.starts_with(char::is_uppercase) { lower() } else { BY_NAME.get(word) }.copied()
 }
 
+/// The words for a number up to twenty.
+pub fn spellings(number: u32) -> impl Iterator<Item = &'static str> {
+    SPELLED[..=20].get(number as usize).into_iter().flat_map(|names| names.split(' '))
+}
+
 pub fn unit(word: &str) -> Option<Unit> {
     static BY_NAME: LazyLock<FxHashMap<&str, Unit>> = LazyLock::new(|| {
         let units = UNITS.iter().map(|&(measure, scale, names)| (names, Unit { measure: hash(measure), scale }));

@@ -2,6 +2,8 @@
 //!
 //! Much real frontmatter is not valid YAML, and a YAML parser reads `see PR #762` as `see PR`.
 
+mod yaml;
+
 use super::Lines;
 use crate::text::squash;
 
@@ -110,21 +112,6 @@ impl Field {
         }
         raw.lines().map(|line| line.trim().strip_prefix("- ").map(unquote)).collect()
     }
-
-    /// What a YAML parser would do to this value, if it would not read it as written.
-    pub fn yaml_problem(&self) -> Option<&'static str> {
-        let raw = self.raw.lines().next()?.trim();
-        match raw.chars().next()? {
-            '"' | '\'' if self.value == squash(&self.raw) => {
-                Some("has a quote that does not close at its end, so it is not valid YAML")
-            }
-            '"' | '\'' | '[' | '{' | '|' | '>' => None,
-            '`' | '@' | '*' | '%' => Some("starts with a character that YAML reserves"),
-            _ if raw.contains(": ") || raw.ends_with(':') => Some("holds an unquoted `: `, so it is not valid YAML"),
-            _ if raw.contains(" #") || raw.starts_with('#') => Some("holds an unquoted ` #`, where YAML cuts it short"),
-            _ => None,
-        }
-    }
 }
 
 fn unquote(raw: &str) -> String {
@@ -133,7 +120,14 @@ fn unquote(raw: &str) -> String {
         return squash(lines);
     }
     let value = squash(raw);
-    let within = |quote: char| value.strip_prefix(quote).and_then(|rest| rest.strip_suffix(quote));
+    let within = |quote: char| {
+        let inner = value.strip_prefix(quote)?.strip_suffix(quote)?;
+        // In `"fast" is not "safe"` the outer quotes belong to the text.
+        let closes_early = inner
+            .split_once(quote)
+            .is_some_and(|(head, tail)| !head.ends_with([' ', '\\']) && tail.starts_with([' ', ',', ':', ';']));
+        (!closes_early).then_some(inner)
+    };
     match (within('"'), within('\'')) {
         (Some(inner), _) => {
             squash(&serde_json::from_str::<String>(&value).unwrap_or_else(|_| inner.replace("\\\"", "\"")))

@@ -1,5 +1,7 @@
 //! One Markdown file.
 
+mod dated;
+
 use std::ops::Range;
 use std::sync::OnceLock;
 

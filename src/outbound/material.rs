@@ -80,6 +80,7 @@ impl<'a> Material<'a> {
             masked.modified(),
             Some(&size),
             note.is_cut_by_recall().then_some("too long"),
+            (!note.front.repairs().is_empty()).then_some("invalid frontmatter"),
             note.is_retired().then_some("retired"),
             self.folder.protection.of(note).map(|_| "protected"),
             (has_index && entries.is_empty()).then_some("unlisted"),

@@ -1,4 +1,4 @@
-//! Gives each operation a status from what it does. An operation is all or nothing, and the others go on.
+//! Gives each operation a status from what it does. When one is refused, the others go on.
 
 use std::collections::{BTreeMap, BTreeSet};
 

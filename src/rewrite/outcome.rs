@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use crate::facts;
 use crate::memory::{Lines, Memory, Note};
 use crate::plan::Op;
 
@@ -193,11 +192,7 @@ pub enum Speaker {
 impl Quote {
     pub fn new(note: &Note, lines: &Lines) -> Self {
         let text = note.lines(lines).to_owned();
-        // A date after the note was written is a deadline, and says nothing of when the text held.
-        let past = facts::dates(&text)
-            .into_iter()
-            .filter(|date| note.modified().is_none_or(|modified| date.as_str() <= modified));
-        let date = past.max().or(note.modified().map(str::to_owned));
+        let date = note.date_of(lines);
         Self { file: note.path.clone(), line: *lines.start(), last_line: *lines.end(), text, date, speaker: None }
     }
 

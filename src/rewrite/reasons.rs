@@ -78,6 +78,16 @@ pub enum Refusal {
     EditSwaps { swap: String, evidence: NoEvidence },
     #[error("an edit removes {}, and {evidence}", some_of(.facts, FACTS))]
     EditRemoves { facts: Vec<String>, evidence: NoEvidence },
+    #[error("`{date}` does not follow from the note's own date, and {evidence}")]
+    EditMisdates { date: String, evidence: NoEvidence },
+    #[error("it cuts text that another edit was to write elsewhere, and that one was not used")]
+    EditDepends,
+    #[error("`{0}` comes from an edit that was not used")]
+    FromUnusedEdit(String),
+    #[error("the edit of “{}” was not used: {why}", clip(.old, QUOTED))]
+    EditUnused { old: String, why: Box<Refusal> },
+    #[error("{}", .0.iter().map(Refusal::to_string).collect::<Vec<_>>().join("; "))]
+    Each(Vec<Refusal>),
 
     #[error(transparent)]
     Evidence(#[from] NoEvidence),

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
+use super::ops::REPAIRED;
 use super::rejection::state;
 use super::{Answer, Decision, Effect, Options, Status, Verdict, rewrite};
 use crate::memory::{INDEX, Memory, Note};
@@ -96,7 +97,8 @@ pub fn signatures(verdicts: &[Verdict]) -> BTreeMap<usize, String> {
 }
 
 fn signature(verdict: &Verdict) -> String {
-    let changes = verdict.changes.iter();
+    // Results of earlier releases have no repairs, and a repair alters no value.
+    let changes = verdict.changes.iter().filter(|change| change.reason != REPAIRED);
     let parts =
         changes.filter_map(|change| Some(format!("{} {}", stored_name(change.effect)?, change.old.as_ref()?.span())));
     digest(parts.collect::<String>())

@@ -1,8 +1,9 @@
-//! Edits: text replaced inside a note, or inside a merge's kept text.
+//! Edits: text replaced inside a note, or inside kept text. Each stands or falls alone.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::facts::{Fact, Known};
+use crate::facts::{Fact, Kind, Known, normal, relative};
 use crate::meaning::contradictions;
 use crate::memory::{Memory, Note, link};
 use crate::plan::Edit;
@@ -23,7 +24,19 @@ struct Applied<'a> {
     now: String,
 }
 
-/// Applies `edits` to the lines of `body` that come from a source. `prefer` breaks a tie between two matches.
+impl Applied<'_> {
+    fn shares_lines(&self, other: &Self) -> bool {
+        self.old.file == other.old.file && self.old.line <= other.old.last_line && other.old.line <= self.old.last_line
+    }
+}
+
+/// Why edits are not used, by their place in the plan.
+type Fallen = BTreeMap<usize, Refusal>;
+
+/// Applies the sound ones of `edits` to the lines of `body` that come from a source, and reports the others as not
+/// used. `prefer` breaks a tie between two matches.
+///
+/// One edit may work on the text of another, so whenever one falls the rest are tried afresh without it.
 pub fn apply(
     rules: &Rules,
     edits: &[Edit],
@@ -32,30 +45,81 @@ pub fn apply(
     vetter: &mut Vetter,
     prefer: impl Fn(&Line) -> bool,
 ) -> Result<Vec<Change>, Refusal> {
-    let context = rules.context;
-    let mut applied = Vec::new();
-    for edit in edits {
-        let old = context.unmask(&edit.old, sources)?.replace("\r\n", "\n");
-        applied.push(replace(edit, &old, &context.unmask(&edit.new, sources)?, body, &prefer)?);
-    }
-    if applied.is_empty() {
+    if edits.is_empty() {
         return Ok(Vec::new());
     }
+    let mut fallen = Fallen::new();
+    loop {
+        let (mut trial, mut applied, mut unused) = (body.clone(), Vec::new(), fallen.clone());
+        for (at, edit) in edits.iter().enumerate().filter(|(at, _)| !fallen.contains_key(at)) {
+            match replace(rules, edit, sources, &mut trial, &prefer) {
+                Ok(done) => applied.extend((done.was != done.now).then_some((at, done))),
+                Err(why) => drop(unused.insert(at, why)),
+            }
+        }
+        let unwritten: String = unused.keys().flat_map(|at| [&edits[*at].new, "\n\n"]).collect();
+        match judge_all(rules, &applied, &trial, &unwritten, vetter) {
+            Err(failed) => fallen.extend(failed),
+            Ok(mut changes) => {
+                *body = trial;
+                changes.extend(unused.iter().map(|(at, why)| not_used(&edits[*at], why)));
+                vetter.settle_edits(&join(body), &unwritten, unused.into_values().collect());
+                return Ok(changes);
+            }
+        }
+    }
+}
+
+fn not_used(edit: &Edit, why: &Refusal) -> Change {
+    let reason = match why {
+        Refusal::EditMismatch { .. } => why.to_string(),
+        _ => Refusal::EditUnused { old: edit.old.clone(), why: Box::new(why.clone()) }.to_string(),
+    };
+    Change { new: Some(edit.new.clone()).filter(|new| !new.is_empty()), ..Change::new(Effect::Discarded, reason) }
+}
+
+/// The changes, or the edits that fail by a fault of their own. `unwritten` is what unused edits would have written.
+fn judge_all(
+    rules: &Rules,
+    applied: &[(usize, Applied)],
+    body: &[Line],
+    unwritten: &str,
+    vetter: &mut Vetter,
+) -> Result<Vec<Change>, Fallen> {
     let text = join(body);
     let untouched =
         Known::of(&body.iter().filter(|line| !line.edited).flat_map(|line| [&line.text, "\n"]).collect::<String>());
-    let mut changes = Vec::new();
-    for applied in applied.into_iter().filter(|applied| applied.was != applied.now) {
-        let mut change = judge(rules, &applied, &untouched)?;
-        if change.effect != Effect::Relinked {
-            changes.extend(vetter.vet(&applied.now)?);
-        }
+    let mut weigh = |applied: &Applied| {
+        let mut change = judge(rules, applied, &untouched)?;
+        let mut changes = if change.effect == Effect::Relinked { Vec::new() } else { vetter.vet(&applied.now)? };
         if change.effect == Effect::Reworded {
             change.unmatched = loss::unmatched(&applied.was, &text);
+            ensure_not_half_a_move(&change.unmatched, unwritten)?;
         }
-        changes.push(change.of(applied.old).to(applied.now));
+        changes.push(change.of(applied.old.clone()).to(&applied.now));
+        Ok(changes)
+    };
+    let (mut changes, mut failed) = (Vec::new(), Vec::<(usize, &Applied, Refusal)>::new());
+    for (at, applied) in applied {
+        match weigh(applied) {
+            Ok(own) => changes.extend(own),
+            // Its lines hold the text of an edit that failed, so the fault may not be its own.
+            Err(_) if failed.iter().any(|(_, earlier, _)| earlier.shares_lines(applied)) => {}
+            Err(why) => failed.push((*at, applied, why)),
+        }
     }
-    Ok(changes)
+    // A fact that an edit removes may be back in the text once the other failures are out of it.
+    let removes = |why: &Refusal| matches!(why, Refusal::EditRemoves { .. });
+    if !failed.iter().all(|(.., why)| removes(why)) {
+        failed.retain(|(.., why)| !removes(why));
+    }
+    if failed.is_empty() { Ok(changes) } else { Err(failed.into_iter().map(|(at, _, why)| (at, why)).collect()) }
+}
+
+/// An edit that cuts a sentence falls with the edit that was to write it elsewhere.
+fn ensure_not_half_a_move(cut: &[String], unwritten: &str) -> Result<(), Refusal> {
+    let was_to_move = |sentence: &String| !unwritten.is_empty() && loss::unmatched(sentence, unwritten).is_empty();
+    if cut.iter().any(was_to_move) { Err(Refusal::EditDepends) } else { Ok(()) }
 }
 
 /// What kind of change an edit is. It may remove or swap an exact fact only with evidence.
@@ -70,6 +134,7 @@ fn judge(rules: &Rules, applied: &Applied, untouched: &Known) -> Result<Change, 
         Ok(evidence) => return Ok(Change::new(Effect::Overruled, "corrected").of(old.clone()).citing(evidence)),
         Err(why_not) => why_not,
     };
+    let was = &with_dates(applied).map_err(|date| Refusal::EditMisdates { date, evidence: evidence.clone() })?;
     // Whole lines are compared, since an edit can change a fact without holding all of it.
     let lost = Known::of(now).lacks(&before.prose(&note.path, was));
     let facts: Vec<String> = lost.iter().filter(|fact| !untouched.has(fact)).map(Fact::quoted).collect();
@@ -82,13 +147,37 @@ fn judge(rules: &Rules, applied: &Applied, untouched: &Known) -> Result<Change, 
     }
 }
 
+/// The old lines, with the date in place of each "yesterday" that the edit spells out. Fails with a date that the edit
+/// puts in place of such words, and that does not follow from them.
+fn with_dates(Applied { note, old, was, now, .. }: &Applied) -> Result<String, String> {
+    let left = relative::find(now);
+    let mut replaced = relative::find(was);
+    replaced.retain(|phrase| !left.iter().any(|other| other.shift == phrase.shift));
+    if replaced.is_empty() {
+        return Ok(was.clone());
+    }
+    let (written, mut added) = (note.date_at(old.line), Known::of(was).lacks(now));
+    added.retain(|fact| fact.kind == Kind::Date);
+    let mut dated = normal(was).into_owned();
+    for phrase in replaced.iter().rev() {
+        let Some(date) = written.as_ref().and_then(|written| phrase.shift.from(written)) else { continue };
+        let meant = Known::of(&date);
+        if let Some(fact) = added.extract_if(.., |fact| meant.has(fact)).last() {
+            dated.replace_range(phrase.range.clone(), &fact.text);
+        }
+    }
+    added.first().map_or(Ok(dated), |fact| Err(fact.text.clone()))
+}
+
 fn replace<'a>(
+    rules: &Rules,
     edit: &'a Edit,
-    old: &str,
-    new: &str,
+    sources: &[Arc<Note>],
     body: &mut Vec<Line>,
     prefer: impl Fn(&Line) -> bool,
 ) -> Result<Applied<'a>, Refusal> {
+    let old = &rules.context.unmask(&edit.old, sources)?.replace("\r\n", "\n");
+    let new = rules.context.unmask(&edit.new, sources)?;
     let text = join(body);
     let line_at = |at: usize| text.as_bytes()[..at].iter().filter(|byte| **byte == b'\n').count();
     let mut found: Vec<_> =

@@ -1,6 +1,6 @@
 //! What each operation would do, one to a file. The rest serves several of them: `blocks` and `layout` build a body
 //! from blocks of the sources, `excerpt` takes part of one, `edit` replaces text, `header` writes the
-//! frontmatter, and `history` writes what is left to the archive.
+//! frontmatter, `repair` makes it valid, and `history` writes what is left to the archive.
 
 mod archive;
 mod blocks;
@@ -13,6 +13,7 @@ mod history;
 mod layout;
 mod merge;
 mod proposal;
+mod repair;
 mod reshape;
 
 use std::sync::Arc;
@@ -22,14 +23,15 @@ use super::rules::Rules;
 use crate::memory::Note;
 use crate::plan::Operation;
 pub use proposal::Proposal;
+pub use repair::REPAIRED;
 
 pub fn propose(rules: &Rules, operation: &Operation, version: u32, safe_only: bool) -> Result<Proposal, Refusal> {
     if operation.version() > version {
         return Err(Refusal::LaterVersion { op: operation.op(), needed: operation.version() });
     }
-    let citations: Vec<&String> = operation.citations().collect();
+    let citations: Vec<&String> = citations(rules, operation);
     let sources = || sources(rules, operation.notes());
-    let proposal = match operation {
+    let mut proposal = match operation {
         Operation::Merge(merge) if safe_only => merge::propose(rules, &merge::of_whole_notes(merge), sources()?, &[]),
         Operation::Merge(merge) => merge::propose(rules, merge, sources()?, &citations),
         Operation::Reshape(reshape) => reshape::propose(rules, reshape, sources()?, &citations),
@@ -43,7 +45,15 @@ pub fn propose(rules: &Rules, operation: &Operation, version: u32, safe_only: bo
         return Err(Refusal::Retired(note.path.clone()));
     }
     proposal.gone().try_for_each(|note| rules.paths.ensure_removable(&note.path))?;
+    proposal.changes.extend(proposal.drafts.iter_mut().flat_map(repair::frontmatter));
     Ok(proposal)
+}
+
+/// What the operation cites, all of which must exist. A bad span in an edit concerns that edit alone, and is left out.
+fn citations<'p>(rules: &Rules, operation: &'p Operation) -> Vec<&'p String> {
+    let exists = |span: &str| rules.context.passage(span).is_some() || rules.context.span(span).is_ok();
+    let of_edits = || operation.edits().iter().flat_map(|edit| &edit.evidence);
+    operation.citations().filter(|span| exists(span) || !of_edits().any(|own| std::ptr::eq(own, *span))).collect()
 }
 
 /// At least one note, and each only once.

@@ -28,6 +28,9 @@ pub struct Vetter<'a> {
     context: &'a Context<'a>,
     notes: &'a [Arc<Note>],
     known: Known,
+    /// Why edits were not used, and the facts that only they would have brought.
+    unused_edits: Vec<Refusal>,
+    unwritten: Vec<Fact>,
     /// The file that the new text will stand in.
     pub place: String,
 }
@@ -40,7 +43,7 @@ impl<'a> Vetter<'a> {
             known.add(&note.title());
             context.entries_of(&note.path).for_each(|item| known.add(&format!("{}\n\n{}", item.section, item.text)));
         }
-        Self { context, notes, known, place: place.into() }
+        Self { context, notes, known, unused_edits: Vec::new(), unwritten: Vec::new(), place: place.into() }
     }
 
     /// Adds what is cited, all of which must exist.
@@ -78,13 +81,43 @@ impl<'a> Vetter<'a> {
             }
         }
         let mut borrowed = Vec::new();
-        let is_new = |fact: &Fact| !self.known.has(fact) && !self.known.has_parts_of(fact, &prose);
+        let is_new =
+            |fact: &Fact| !self.known.has(fact) && !self.known.has_parts_of(fact, &prose) && !self.is_implied(fact);
         for fact in self.known.lacks(&prose).into_iter().filter(is_new) {
             let quote = self.elsewhere(&fact, text).ok_or_else(|| Refusal::Invented(fact.text.clone()))?;
             let reason = format!("`{}` comes from a note that is not cited", fact.text);
             borrowed.push(Change::new(Effect::Borrowed, reason).to(text).citing(vec![quote]));
         }
         Ok(borrowed)
+    }
+
+    /// Whether it is the date that a "yesterday" of the notes stands for.
+    fn is_implied(&self, fact: &Fact) -> bool {
+        fact.kind == Kind::Date
+            && self.notes.iter().flat_map(|note| note.implied_dates()).any(|date| Known::of(&date).has(fact))
+    }
+
+    /// Records how some edits ended: the `text` that they left, and what the `unused` ones would have written.
+    pub fn settle_edits(&mut self, text: &str, unwritten: &str, unused: Vec<Refusal>) {
+        let mut own = Known::of(text);
+        self.notes.iter().for_each(|note| own.add(&note.text));
+        self.unwritten.retain(|fact| !own.has(fact));
+        self.unwritten.extend(own.lacks(unwritten));
+        self.unused_edits = unused;
+    }
+
+    /// Why an operation that turns out to change nothing is refused.
+    pub fn nothing_left(&self) -> Refusal {
+        if self.unused_edits.is_empty() { Refusal::NoChange } else { Refusal::Each(self.unused_edits.clone()) }
+    }
+
+    /// A description must not announce a correction that the note did not get.
+    fn ensure_written(&self, line: &str) -> Result<(), Refusal> {
+        let said = Known::of(line);
+        self.unwritten
+            .iter()
+            .find(|fact| said.has(fact))
+            .map_or(Ok(()), |fact| Err(Refusal::FromUnusedEdit(fact.text.clone())))
     }
 
     /// A description, title, hook or section as one line; `None` if the plan gives none.
@@ -94,7 +127,8 @@ impl<'a> Vetter<'a> {
             return Ok(None);
         }
         // With no notes to come from, any placeholder is refused: a secret has no place in an index.
-        match self.context.unmask(&line, &[]).and_then(|line| self.vet(&line)) {
+        let vetted = self.context.unmask(&line, &[]).and_then(|line| self.vet(&line));
+        match vetted.and_then(|borrowed| self.ensure_written(&line).map(|()| borrowed)) {
             Ok(borrowed) => Ok(Some(Vetted { line, borrowed })),
             Err(why) => Err(Unused { line, why: Refusal::WordingUnused { what, why: Box::new(why) } }),
         }
