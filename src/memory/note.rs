@@ -181,6 +181,12 @@ impl Note {
         markdown::heading(self.body().trim_start().lines().next()?).map(|(_, text)| text)
     }
 
+    /// The heading that `line` stands under, or is. Empty if there is none.
+    pub fn heading_above(&self, line: usize) -> &str {
+        let above = &self.blocks()[..self.blocks().partition_point(|block| *block.start() <= line)];
+        above.iter().rev().find_map(|block| markdown::heading(self.line(*block.start()))).map_or("", |(_, text)| text)
+    }
+
     pub fn title(&self) -> String {
         let name = self.name().unwrap_or(self.stem());
         let top = self.heading().filter(|_| self.body().trim_start().starts_with("# "));

@@ -147,3 +147,33 @@ fn invalid_frontmatter_is_repaired_by_any_operation_that_writes_the_note() {
     });
     assert_eq!(statuses(&folder(LIMITS).operate(fix(&[]))), ["refused"]);
 }
+
+#[test]
+fn evidence_is_weighed_against_the_rest_of_the_folder() {
+    let runs = |name: &str, what: &str| {
+        let lines: Vec<String> = (0..20).map(|run| format!("- Run {name}{run}: {what}")).collect();
+        note(name, "project", &lines.join("\n"))
+    };
+    let stale =
+        "- The importer run is slow on large archives, and `unpack_all` still needs a thorough trial by somebody.";
+    let sandbox = Sandbox::indexed(&[
+        ("a.md", note("a", "project", &format!("{stale}\n- Keep the logs."))),
+        (
+            "b.md",
+            note("b", "project", "- `unpack_all`: rejects each zip with an error, so drop that idea for good now."),
+        ),
+        (
+            "c.md",
+            note("c", "project", "- Parking is slow on Mondays, as large vans queue up at both gates before nine."),
+        ),
+        ("d.md", runs("d", "the importer is slow on large archives")),
+        ("e.md", runs("e", "passed")),
+        ("f.md", runs("f", "failed")),
+        ("g.md", runs("g", "skipped")),
+    ]);
+    let corrects = |old: &str, new: &str, span: &str| {
+        !reasons(&sandbox.operate(fix(&[edit(old, new, &[span])])), "overruled").is_empty()
+    };
+    assert!(corrects("still needs a thorough trial by somebody", "rejects each zip", "b.md:7"));
+    assert!(!corrects("is slow", "is quick", "c.md:7"));
+}

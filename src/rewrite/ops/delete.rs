@@ -30,8 +30,7 @@ pub fn propose(rules: &Rules, delete: &Delete, sources: Vec<Arc<Note>>) -> Resul
         return Err(Refusal::UnknownWhy(why.clone()));
     }
     Vetter::new(context, &[], &note.path).citing(&delete.evidence)?;
-    let subject = format!("{}\n{}\n{}", note.title(), note.description(), note.body());
-    let evidence = rules.evidence.against(Subject::Note(&subject), &delete.evidence)?;
+    let evidence = rules.evidence.against(Subject::Note(note), &delete.evidence)?;
     let cited: Vec<&Arc<Note>> = evidence.iter().filter_map(|quote| context.before.notes.get(&quote.file)).collect();
     let deletion = Deletion { context, note, evidence };
 

@@ -128,9 +128,8 @@ fn judge(rules: &Rules, applied: &Applied, untouched: &Known) -> Result<Change, 
     if only_respells_links(before, note, was, now) {
         return Ok(Change::new(Effect::Relinked, "a link now names its note exactly"));
     }
-    let blocks = &note.blocks()[note.blocks_in(&(old.line..=old.last_line))];
-    let block = blocks.iter().fold(note.title(), |text, block| text + "\n" + note.lines(block));
-    let evidence = match rules.evidence.against(Subject::Edit { was, now, block: &block }, &edit.evidence) {
+    let subject = Subject::Edit { note, lines: &(old.line..=old.last_line), was, now };
+    let evidence = match rules.evidence.against(subject, &edit.evidence) {
         Ok(evidence) => return Ok(Change::new(Effect::Overruled, "corrected").of(old.clone()).citing(evidence)),
         Err(why_not) => why_not,
     };

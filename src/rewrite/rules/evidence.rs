@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
+use super::likeness::{Likeness, Rank, Wording};
 use crate::facts::{Kind, Known, extract};
 use crate::memory::{INDEX, Lines, Note};
 use crate::plan::{Op, Operation, Plan};
@@ -17,17 +18,36 @@ use crate::text::terms::{Term, Terms, terms};
 /// Enough notes to tell common terms from distinctive ones.
 const SAMPLE: usize = 1000;
 
+// Where evidence must stand among the folder's passages, as one in so many. Each is also about how often a passage
+// drawn at random gets that far.
+/// Among the closest, it needs only one word in common with the subject.
+const CLOSEST: usize = 50;
+/// Among the close ones, it must share distinctive terms too.
+const CLOSE: usize = 10;
+/// A whole note shares terms with most of the folder, and more is at stake.
+const CLOSE_TO_A_NOTE: usize = 20;
+/// A stale statement may be repeated this often, and each repeat is more like it than its correction is.
+const REPEATS: usize = 10;
+
 /// The text that evidence is to overrule.
 #[derive(Clone, Copy)]
 pub enum Subject<'t> {
     Passage(&'t str),
-    Note(&'t str),
-    /// The lines before and after, and their whole block under its note's title, since a line may not name its subject.
+    Note(&'t Note),
+    /// Some `lines` of a note, before and after.
     Edit {
+        note: &'t Note,
+        lines: &'t Lines,
         was: &'t str,
         now: &'t str,
-        block: &'t str,
     },
+}
+
+/// Cited text that lasts, under its heading.
+struct Cited<'a> {
+    text: String,
+    heading: &'a str,
+    blocks: usize,
 }
 
 pub struct Evidence<'a> {
@@ -35,11 +55,13 @@ pub struct Evidence<'a> {
     /// The lines that some operation of the plan removes or edits, by note.
     removed: BTreeMap<&'a str, Vec<Lines>>,
     spread: OnceLock<(FxHashMap<Term, u32>, usize)>,
+    likeness: OnceLock<Likeness>,
 }
 
 impl<'a> Evidence<'a> {
     pub fn new(context: &'a Context<'a>, plan: &Plan, decisions: &BTreeMap<usize, Decision>) -> Self {
-        let mut evidence = Self { context, removed: BTreeMap::new(), spread: OnceLock::new() };
+        let mut evidence =
+            Self { context, removed: BTreeMap::new(), spread: OnceLock::new(), likeness: OnceLock::new() };
         for (operation, id) in plan.operations.iter().zip(1..) {
             if decisions.get(&id) != Some(&Decision::Rejected) {
                 evidence.note_removals(operation);
@@ -89,26 +111,52 @@ impl<'a> Evidence<'a> {
     }
 
     fn weigh(&self, subject: Subject, span: &str) -> Result<Quote, Flaw> {
-        let (quote, text) = match self.context.passage(span) {
-            Some(passage) => (passage.clone(), passage.text.clone()),
+        let (quote, cited) = match self.context.passage(span) {
+            Some(passage) => (passage.clone(), Cited { text: passage.text.clone(), heading: "", blocks: 1 }),
             None => {
                 let (note, lines) = self.citable(span)?;
-                (Quote::new(note, &lines), self.lasting(note, lines))
+                let (heading, blocks) = (note.heading_above(*lines.start()), note.blocks_in(&lines).len());
+                (Quote::new(note, &lines), Cited { text: self.lasting(note, lines), heading, blocks })
             }
         };
-        if text.trim().is_empty() {
+        if cited.text.trim().is_empty() {
             return Err(Flaw::NotLasting);
         }
-        let evidence = terms(&text);
-        let is_on_subject = match subject {
-            Subject::Passage(old) => self.share_terms(&terms(old), &evidence),
-            Subject::Note(old) => self.share_terms(&terms(old), &evidence) && self.are_alike(&terms(old), &evidence),
-            Subject::Edit { was, now, block } => {
-                [was, block].iter().any(|old| self.share_terms(&terms(old), &evidence))
-                    || bears_out(was, now, block, &text)
-            }
+        self.is_on_subject(subject, &cited).then_some(quote).ok_or(Flaw::OffSubject)
+    }
+
+    fn is_on_subject(&self, subject: Subject, cited: &Cited) -> bool {
+        let likeness = self.likeness.get_or_init(|| Likeness::of(self.context.before));
+        let (evidence, words) = (Wording { text: &cited.text, setting: cited.heading }, terms(&cited.text));
+        let is_close = |rank: &Rank, one_in: usize| rank.better <= (rank.among / one_in).max(REPEATS);
+        let is_among_the_closest = |rank: &Rank, old: &str| {
+            rank.better < rank.among / CLOSEST && !terms(old).is_disjoint(&(&words | &terms(cited.heading)))
         };
-        is_on_subject.then_some(quote).ok_or(Flaw::OffSubject)
+        match subject {
+            Subject::Passage(text) => {
+                let is_own = |note: &Note| note.text.contains(text);
+                let rank = likeness.rank(Wording { text, setting: "" }, evidence, cited.blocks, is_own);
+                is_among_the_closest(&rank, text) || (is_close(&rank, CLOSE) && self.share_terms(&terms(text), &words))
+            }
+            Subject::Note(note) => {
+                let text = &format!("{}\n{}\n{}", note.title(), note.description(), note.body());
+                let rank = likeness.rank(Wording { text, setting: "" }, evidence, 1, |other| other.path == note.path);
+                let old = terms(text);
+                is_close(&rank, CLOSE_TO_A_NOTE) && self.share_terms(&old, &words) && self.are_alike(&old, &words)
+            }
+            Subject::Edit { note, lines, was, now } => {
+                // A line may not name its subject.
+                let blocks = note.blocks()[note.blocks_in(lines)].iter();
+                let block = blocks.fold(note.title(), |text, block| text + "\n" + note.lines(block));
+                let (text, setting) =
+                    (&format!("{was}\n{now}"), &format!("{}\n{block}", note.heading_above(*lines.start())));
+                let rank =
+                    likeness.rank(Wording { text, setting }, evidence, cited.blocks, |other| other.path == note.path);
+                let shares_terms = [was, &block].iter().any(|old| self.share_terms(&terms(old), &words));
+                is_among_the_closest(&rank, setting)
+                    || (is_close(&rank, CLOSE) && (shares_terms || bears_out(was, now, &block, &cited.text)))
+            }
+        }
     }
 
     fn citable(&self, span: &str) -> Result<(&'a Arc<Note>, Lines), Flaw> {

@@ -2,6 +2,7 @@
 
 pub mod evidence;
 pub mod invention;
+mod likeness;
 pub mod loss;
 pub mod paths;
 pub mod personal;
