@@ -105,11 +105,8 @@ pub fn find(text: &str) -> Vec<Phrase> {
     };
     let text: String = normal(text).chars().map(plain).collect();
     let in_word = |c: char| (c.is_alphanumeric() || c == '_') && !is_cjk(c);
-    let stands_alone = |phrase: &Phrase| {
-        let Range { start, end } = phrase.range;
-        !(text[..start].ends_with(in_word) && text[start..].starts_with(in_word))
-            && !(text[..end].ends_with(in_word) && text[end..].starts_with(in_word))
-    };
+    let splits_word = |at: usize| text[..at].ends_with(in_word) && text[at..].starts_with(in_word);
+    let stands_alone = |phrase: &Phrase| !splits_word(phrase.range.start) && !splits_word(phrase.range.end);
     let (finder, shifts) = &*PHRASES;
     let found =
         finder.find_iter(&text).map(|found| Phrase { range: found.range(), shift: shifts[found.pattern().as_usize()] });

@@ -177,3 +177,12 @@ fn evidence_is_weighed_against_the_rest_of_the_folder() {
     assert!(corrects("still needs a thorough trial by somebody", "rejects each zip", "b.md:7"));
     assert!(!corrects("is slow", "is quick", "c.md:7"));
 }
+
+#[test]
+fn a_renaming_that_the_evidence_states_holds_inside_a_longer_path() {
+    let sandbox = folder("Lint with `vendor/acme/style/rules`.");
+    sandbox
+        .write("memory/log.md", note("log", "project", "The lint rules moved from `acme/style` to `acme-labs/style`."));
+    assert_eq!(statuses(&sandbox.operate(fix(&[edit("acme/style", "acme-labs/style", &["log.md:7"])]))), ["review"]);
+    assert_eq!(statuses(&sandbox.operate(fix(&[edit("style/rules", "acme-labs/style", &["log.md:7"])]))), ["refused"]);
+}

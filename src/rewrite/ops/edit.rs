@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::facts::{Fact, Kind, Known, normal, relative};
+use crate::facts::{Fact, Kind, Known, extract, normal, relative};
 use crate::meaning::contradictions;
 use crate::memory::{Memory, Note, link};
 use crate::plan::Edit;
@@ -91,7 +91,8 @@ fn judge_all(
         Known::of(&body.iter().filter(|line| !line.edited).flat_map(|line| [&line.text, "\n"]).collect::<String>());
     let mut weigh = |applied: &Applied| {
         let mut change = judge(rules, applied, &untouched)?;
-        let mut changes = if change.effect == Effect::Relinked { Vec::new() } else { vetter.vet(&applied.now)? };
+        let new = if renames_part_of_a_path(applied, &change.evidence) { &applied.edit.new } else { &applied.now };
+        let mut changes = if change.effect == Effect::Relinked { Vec::new() } else { vetter.vet(new)? };
         if change.effect == Effect::Reworded {
             change.unmatched = loss::unmatched(&applied.was, &text);
             ensure_not_half_a_move(&change.unmatched, unwritten)?;
@@ -114,6 +115,19 @@ fn judge_all(
         failed.retain(|(.., why)| !removes(why));
     }
     if failed.is_empty() { Ok(changes) } else { Err(failed.into_iter().map(|(at, _, why)| (at, why)).collect()) }
+}
+
+/// Evidence that names both `old/pack` and `new/pack` also accounts for `lib/new/pack/rules`, which no note spells out.
+fn renames_part_of_a_path(Applied { edit, was, .. }: &Applied, evidence: &[Quote]) -> bool {
+    let is_attested = |path: &str| {
+        let names_it =
+            |quote: &Quote| extract(&quote.text).iter().any(|fact| fact.kind == Kind::Path && fact.text == path);
+        evidence.iter().any(names_it)
+    };
+    let in_name = |c: char| c.is_alphanumeric() || "_-.".contains(c);
+    let is_whole =
+        was.split_once(&edit.old).is_some_and(|(head, tail)| !head.ends_with(in_name) && !tail.starts_with(in_name));
+    is_whole && is_attested(&edit.old) && is_attested(&edit.new)
 }
 
 /// An edit that cuts a sentence falls with the edit that was to write it elsewhere.

@@ -31,13 +31,14 @@ pub struct Rank {
 
 /// Of length 1, or empty.
 type Vector = FxHashMap<Term, f64>;
+type Passage = (Arc<Note>, Vector);
 
 pub struct Likeness {
     notes: Vec<Arc<Note>>,
     /// How many blocks hold each term, and how many there are.
     spread: FxHashMap<Term, u32>,
     blocks: usize,
-    passages: [OnceLock<Vec<(Arc<Note>, Vector)>>; LENGTHS],
+    passages: [OnceLock<Vec<Passage>>; LENGTHS],
 }
 
 impl Likeness {
@@ -64,7 +65,7 @@ impl Likeness {
         Rank { better, among: passages.len() }
     }
 
-    fn passages(&self, blocks: usize) -> &[(Arc<Note>, Vector)] {
+    fn passages(&self, blocks: usize) -> &[Passage] {
         let power = (blocks.max(1).ilog2() as usize).min(LENGTHS - 1);
         let length: usize = 1 << power;
         self.passages[power].get_or_init(|| {
