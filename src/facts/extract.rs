@@ -53,8 +53,13 @@ pub fn facts_of(text: &str, tokens: &[Token]) -> Vec<Fact> {
     facts
 }
 
+/// The full dates in a text, as `YYYY-MM-DD`.
+pub fn dates(text: &str) -> Vec<String> {
+    dates_in_year(text, None)
+}
+
 /// The dates in a text that name a day, as `YYYY-MM-DD`. One that names no year gets `year`.
-pub fn dates(text: &str, year: Option<u32>) -> Vec<String> {
+pub fn dates_in_year(text: &str, year: Option<u32>) -> Vec<String> {
     let text = normal(text);
     let tokens = token::split(&text);
     let (mut found, mut read_to) = (Vec::new(), 0);

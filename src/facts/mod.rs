@@ -14,7 +14,7 @@ mod time;
 mod token;
 mod words;
 
-pub use extract::{dates, extract, normal, opening_date};
+pub use extract::{dates, dates_in_year, extract, normal, opening_date};
 pub use fact::{Fact, Kind};
 pub use known::Known;
 pub use words::spelled;

@@ -1,7 +1,7 @@
 //! When the text of a note was written, and when it held.
 
 use super::Note;
-use crate::facts::{dates, opening_date, relative};
+use crate::facts::{dates_in_year, opening_date, relative};
 use crate::memory::Lines;
 use crate::text::markdown::heading;
 
@@ -29,7 +29,7 @@ impl Note {
         // A date after the last change is a deadline, and says nothing of when the text held.
         let modified = self.front.get("modified").and_then(opening_date);
         let is_past = |date: &String| modified.as_ref().is_none_or(|modified| date <= modified);
-        dates(self.lines(lines), year).into_iter().filter(is_past).max().or(written)
+        dates_in_year(self.lines(lines), year).into_iter().filter(is_past).max().or(written)
     }
 
     /// The dates that its "yesterday" and the like stand for.
