@@ -12,6 +12,7 @@ pub mod protection;
 pub mod recall;
 mod resolve;
 pub mod retired;
+pub mod stamp;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;

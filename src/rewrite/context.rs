@@ -11,7 +11,7 @@ use crate::memory::protection::Protection;
 use crate::memory::{Lines, Memory, Note, loose_key, path};
 use crate::plan::{Plan, Span};
 use crate::secrets::Secrets;
-use crate::text::nfc;
+use crate::text::{fold, nfc};
 
 pub struct Context<'a> {
     pub before: &'a Memory,
@@ -83,6 +83,11 @@ impl<'a> Context<'a> {
             _ => nfc(&path::join(from, &link.target)) == nfc(target) || link.target == target,
         };
         self.targets.iter().find(|(target, _)| names(target)).map(|(_, source)| *source)
+    }
+
+    /// Whether an operation of the plan wants to write `path`.
+    pub fn is_planned(&self, path: &str) -> bool {
+        self.targets.iter().any(|(target, _)| fold(target.trim().trim_start_matches("./")) == fold(path))
     }
 
     /// The plan's `text` with the secrets of its own `sources` back in place.

@@ -64,9 +64,9 @@ pub fn close_gap(lines: &mut Vec<Line>, at: usize) {
     }
 }
 
-/// The line that closes a code fence left open at the end of `text`, which would swallow whatever came next.
+/// The line that closes a code fence or comment left open at the end of `text`, which would swallow whatever came next.
 pub fn closing_fence(text: &str) -> Option<String> {
-    (text.contains("```") || text.contains("~~~")).then(|| markdown::block_starts(text).1).flatten()
+    ["```", "~~~", "<"].iter().any(|mark| text.contains(mark)).then(|| markdown::block_starts(text).1).flatten()
 }
 
 #[derive(Clone)]

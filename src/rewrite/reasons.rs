@@ -168,8 +168,8 @@ pub enum PutBack {
     Contradicted { why: Why, how: String },
     #[error("it is dropped as {why}, but only it says {}", some_of(.facts, FACTS))]
     Unique { why: Why, facts: Vec<String> },
-    #[error("without it, its text would stand under “{0}”")]
-    HeadsItsText(String),
+    #[error("the text under it is kept, and it says what that text applies to")]
+    HeadsItsText,
     #[error("it is the note's rule, and nothing live says the same")]
     Rule,
 }

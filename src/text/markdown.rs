@@ -28,7 +28,8 @@ pub fn code_at(code: &[Code], at: usize) -> Option<&Code> {
     code.get(code.partition_point(|span| span.range.end <= at)).filter(|span| span.range.start <= at)
 }
 
-/// Where each paragraph, heading, table, fence, quote and top-level list item starts, and the last fence if it is open.
+/// Where each paragraph, heading, table, fence, quote and top-level list item starts, and the line that would close the last
+/// one if it is an open fence, comment or `<pre>`.
 pub fn block_starts(text: &str) -> (Vec<usize>, Option<String>) {
     let (mut starts, mut open_fence) = (Vec::new(), None);
     let mut depth = 0usize;
@@ -38,8 +39,11 @@ pub fn block_starts(text: &str) -> (Vec<usize>, Option<String>) {
             Event::Start(tag) => {
                 if depth == 0 {
                     starts.push(range.start);
-                    let fenced = matches!(tag, Tag::CodeBlock(CodeBlockKind::Fenced(_)));
-                    open_fence = fenced.then(|| unclosed(&text[range])).flatten();
+                    open_fence = match tag {
+                        Tag::CodeBlock(CodeBlockKind::Fenced(_)) => unclosed(&text[range]),
+                        Tag::HtmlBlock => unclosed_html(&text[range]),
+                        _ => None,
+                    };
                 }
                 depth += 1;
             }
@@ -55,6 +59,15 @@ fn unclosed(block: &str) -> Option<String> {
     let mut lines = block.trim().lines();
     let fence: String = lines.next()?.chars().take_while(|c| matches!(c, '`' | '~')).collect();
     (!lines.last().is_some_and(|line| line.trim().starts_with(&fence))).then_some(fence)
+}
+
+/// These run on past a blank line, to their end mark.
+fn unclosed_html(block: &str) -> Option<String> {
+    const MARKS: [(&str, &str); 4] =
+        [("<!--", "-->"), ("<pre", "</pre>"), ("<script", "</script>"), ("<style", "</style>")];
+    let block = block.to_ascii_lowercase();
+    let is_open = |(start, end): &&(&str, &str)| block.rfind(start).is_some_and(|at| !block[at..].contains(end));
+    MARKS.iter().find(is_open).map(|(_, end)| (*end).to_owned())
 }
 
 /// Top-level HTML blocks that start with a comment.

@@ -2,6 +2,7 @@
 
 pub mod markdown;
 pub mod month;
+pub mod outline;
 mod quotation;
 pub mod related;
 pub mod sentences;

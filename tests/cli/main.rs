@@ -28,6 +28,7 @@ mod released;
 mod reshape;
 mod review;
 mod scenarios;
+mod scope;
 mod snapshots;
 mod support;
 mod terminal;

@@ -156,27 +156,41 @@ impl Maker {
             maker.span(&source)
         };
         let description = if self.rng.bool() { self.words() } else { String::new() };
-        match self.rng.u8(..5) {
+        let body = |maker: &mut Self| {
+            maker.several(3, |maker| match maker.rng.u8(..9) {
+                0 => json!({"text": format!("{} {}", maker.pick(&WORDS), maker.link(""))}),
+                1 => json!({"text": maker.words()}),
+                2 => {
+                    json!({"keep": own_span(maker), "from": maker.pick(&WORDS), "to": maker.pick(&["", ".", "cache"])})
+                }
+                _ => json!({"keep": own_span(maker)}),
+            })
+        };
+        let drops = self.several(
+            2,
+            |maker| json!({"span": own_span(maker), "why": maker.pick(&whys), "evidence": maker.evidence()}),
+        );
+        let mut targets = [sources[0].as_str(), &sources[1], "new.md", "sub/deep/new_too.md"];
+        self.rng.shuffle(&mut targets);
+        let most_edits = self.rng.usize(..2);
+        let edits = self.edits(most_edits, sandbox, &sources[0]);
+        match self.rng.u8(..9) {
             0 => json!({"op": "delete", "note": sources[0], "why": self.pick(&whys), "evidence": self.evidence()}),
             1 => {
                 json!({"op": "fix", "note": sources[0], "description": description, "edits": self.edits(2, sandbox, &sources[0])})
             }
-            _ => {
-                let part = |maker: &mut Self| match maker.rng.u8(..8) {
-                    0 => json!({"text": format!("{} {}", maker.pick(&WORDS), maker.link(""))}),
-                    1 => json!({"text": maker.words()}),
-                    _ => json!({"keep": own_span(maker)}),
+            2 => json!({"op": "archive", "note": sources[0]}),
+            3..6 => {
+                let count = self.rng.usize(1..3);
+                let note = |target: &&str| {
+                    let body = [vec![json!({"keep": own_span(self)})], body(self)].concat();
+                    json!({"target": target, "description": description, "body": body})
                 };
-                let drops = self.several(
-                    2,
-                    |maker| json!({"span": own_span(maker), "why": maker.pick(&whys), "evidence": maker.evidence()}),
-                );
-                let (target, most_edits) = (
-                    self.pick(&[sources[0].as_str(), &sources[1], "new.md", "sub/deep/new_too.md"]),
-                    self.rng.usize(..2),
-                );
-                let edits = self.edits(most_edits, sandbox, &sources[0]);
-                json!({"op": "merge", "sources": sources, "target": target, "description": description, "body": self.several(3, part), "drops": drops, "edits": edits})
+                let notes: Vec<Value> = targets[..count].iter().map(note).collect();
+                json!({"op": "reshape", "sources": sources, "notes": notes, "drops": drops, "edits": edits})
+            }
+            _ => {
+                json!({"op": "merge", "sources": sources, "target": targets[0], "description": description, "body": body(self), "drops": drops, "edits": edits})
             }
         }
     }
@@ -193,7 +207,7 @@ fn apply_and_undo(sandbox: &Sandbox) {
     assert!(tree(&sandbox.path("memory")) == original, "undo did not restore the folder");
 }
 
-/// Takes one folder and plan through every command. Returns the statuses and answers that came up.
+/// Takes one folder and plan through every command. Returns the statuses, answers and applied operations that came up.
 fn run_case(seed: u64) -> Vec<String> {
     let mut rng = Rng::with_seed(seed);
     let paths = (0..rng.usize(3..12))
@@ -221,7 +235,10 @@ fn run_case(seed: u64) -> Vec<String> {
     }
     apply_and_undo(&sandbox);
     let answers = report["conflicts"].as_array().unwrap().iter().filter_map(|conflict| conflict["answer"].as_str());
-    statuses(&report).into_iter().chain(answers).map(str::to_owned).collect()
+    let operations = report["operations"].as_array().unwrap().iter();
+    let reviewed =
+        operations.filter(|operation| operation["status"] == "review").filter_map(|done| done["op"].as_str());
+    statuses(&report).into_iter().chain(answers).chain(reviewed).map(str::to_owned).collect()
 }
 
 #[test]
@@ -232,6 +249,6 @@ fn the_promises_hold_for_random_folders_and_careless_plans() {
     let failed: Vec<u64> = outcomes.iter().filter_map(|outcome| outcome.clone().err()).collect();
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
     let seen: BTreeSet<String> = outcomes.into_iter().flatten().flatten().collect();
-    let wanted = ["both", "first", "refused", "review", "safe", "second", "withheld"];
-    assert!(seen.iter().eq(wanted), "the plans reached only {seen:?}");
+    let wanted = "safe review withheld refused first second both merge reshape archive fix";
+    assert!(wanted.split(' ').all(|wanted| seen.contains(wanted)), "the plans reached only {seen:?}");
 }

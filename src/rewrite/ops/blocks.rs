@@ -7,6 +7,7 @@ use super::excerpt;
 use super::layout::{Block, Piece};
 use crate::facts::{Fact, Known};
 use crate::meaning::contradictions;
+use crate::memory::stamp::is_stamp;
 use crate::memory::{Lines, Memory, Note};
 use crate::plan::{self, Part, Why};
 use crate::rewrite::draft::Line;
@@ -16,6 +17,7 @@ use crate::rewrite::rules::evidence::Subject;
 use crate::rewrite::rules::invention::Vetter;
 use crate::rewrite::rules::{Rules, loss};
 use crate::text::markdown::heading;
+use crate::text::outline;
 
 #[derive(Clone, PartialEq)]
 pub enum Fate {
@@ -34,12 +36,17 @@ pub enum Fate {
 
 pub const GATHERED: &str = "the links to the archive stand in one line at the end";
 
+#[derive(Clone)]
 pub struct Blocks<'a> {
     rules: &'a Rules<'a>,
     pub sources: &'a [Arc<Note>],
     /// A block that is not here has not been mentioned so far.
     pub fates: BTreeMap<Block, Fate>,
     pub changes: Vec<Change>,
+    /// For each source and each of its blocks, the blocks that it stands under.
+    labels: Vec<Vec<Vec<usize>>>,
+    /// For each source, its blocks that are stamps.
+    stamps: Vec<Vec<usize>>,
 }
 
 /// The drop that names each block.
@@ -47,7 +54,10 @@ pub type Drops<'p> = BTreeMap<Block, &'p plan::Drop>;
 
 impl<'a> Blocks<'a> {
     pub fn new(rules: &'a Rules<'a>, sources: &'a [Arc<Note>]) -> Self {
-        Self { rules, sources, fates: BTreeMap::new(), changes: Vec::new() }
+        let all = |note: &Note| 0..note.blocks().len();
+        let labels = sources.iter().map(|note| outline::labels(all(note).map(|at| note.block(at)))).collect();
+        let stamps = sources.iter().map(|note| all(note).filter(|at| is_stamp(note.block(*at))).collect()).collect();
+        Self { rules, sources, fates: BTreeMap::new(), changes: Vec::new(), labels, stamps }
     }
 
     pub fn of_source(&self, source: usize) -> impl ExactSizeIterator<Item = Block> + use<> {
@@ -77,7 +87,7 @@ impl<'a> Blocks<'a> {
     {
         match piece {
             Piece::Block(block) => self.text(*block),
-            Piece::Excerpt { text, .. } | Piece::Text(text) => text,
+            Piece::Excerpt { text, .. } | Piece::Title { text, .. } | Piece::Text(text) => text,
         }
     }
 
@@ -85,17 +95,26 @@ impl<'a> Blocks<'a> {
         self.rules.context.before
     }
 
-    /// The headings that a block stands under in its source, the nearest first.
-    pub fn headings_over(&self, block: Block) -> Vec<Block> {
-        let level = |block: Block| heading(self.text(block)).map(|(level, _)| level);
-        let (mut found, mut below) = (Vec::new(), level(block).unwrap_or(usize::MAX));
-        for above in (0..block.at).rev().map(|at| Block { at, ..block }) {
-            if let Some(level) = level(above).filter(|level| *level < below) {
-                found.push(above);
-                below = level;
-            }
-        }
-        found
+    /// The headings and the lead-in that a block stands under in its source, outermost first.
+    pub fn labels_over(&self, block: Block) -> impl Iterator<Item = Block> {
+        self.labels[block.source][block.at].iter().map(move |at| Block { at: *at, ..block })
+    }
+
+    pub fn stamp_over(&self, block: Block) -> Option<Block> {
+        let stamps = &self.stamps[block.source];
+        stamps[..stamps.partition_point(|at| *at <= block.at)].last().map(|at| Block { at: *at, ..block })
+    }
+
+    /// Whether the rest of its source stands under this block.
+    pub fn is_only_top_heading(&self, block: Block) -> bool {
+        self.labels[block.source].last().is_some_and(|over| over.contains(&block.at))
+    }
+
+    /// A label with all the text under it.
+    pub fn section(&self, label: Block) -> String {
+        let below = self.of_source(label.source).skip(label.at + 1);
+        let under = below.take_while(|block| self.labels_over(*block).any(|over| over == label));
+        [label].into_iter().chain(under).flat_map(|block| [self.text(block), "\n"]).collect()
     }
 
     /// The words of a block that is a heading.
@@ -137,7 +156,11 @@ impl<'a> Blocks<'a> {
             if !part.keep.is_empty() {
                 let (source, lines) = self.locate(&part.keep)?;
                 if let Some(text) = self.excerpt(part, source, &lines)? {
-                    pieces.push(Piece::Excerpt { source, text });
+                    let note = &self.sources[source];
+                    let opening = text.trim_start_matches("**").lines().next().unwrap_or("").trim_end_matches("**");
+                    let span = note.blocks_in(&lines);
+                    let at = span.clone().find(|at| note.block(*at).contains(opening)).unwrap_or(span.start);
+                    pieces.push(Piece::Excerpt { block: Block { source, at }, text });
                     continue;
                 }
                 for block in self.sources[source].blocks_in(&lines).map(|at| Block { source, at }) {

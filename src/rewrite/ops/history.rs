@@ -53,8 +53,11 @@ fn archived_text(context: &Context, blocks: &Blocks, source: usize, live: &Known
     let note = &blocks.sources[source];
     let archived = blocks.of_source(source).filter(|block| matches!(blocks.fates.get(block), Some(Fate::Archived(_))));
     let archived: BTreeSet<Block> = archived.collect();
-    let shown: BTreeSet<Block> =
-        archived.iter().flat_map(|block| blocks.headings_over(*block)).chain(archived.clone()).collect();
+    let shown: BTreeSet<Block> = archived
+        .iter()
+        .flat_map(|block| blocks.labels_over(*block).chain(blocks.stamp_over(*block)))
+        .chain(archived.clone())
+        .collect();
     let pieces: Vec<Piece> = shown.into_iter().map(Piece::Block).collect();
     let body: Vec<Line> = layout::lines(blocks.sources, &pieces).into_iter().skip_while(Line::is_blank).collect();
 

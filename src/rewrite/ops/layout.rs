@@ -7,6 +7,7 @@ use crate::memory::Note;
 use crate::rewrite::draft::{Line, closing_fence, join};
 use crate::rewrite::reasons::Refusal;
 use crate::text::markdown::{heading, is_table_row, list_marker};
+use crate::text::outline::{self, BOLD};
 
 /// Which source, and which of its blocks.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,8 +25,13 @@ impl Block {
 #[derive(Clone)]
 pub enum Piece {
     Block(Block),
-    /// Sentences of a source whose blocks are archived whole.
+    /// Sentences that start in `block`, which is archived whole.
     Excerpt {
+        block: Block,
+        text: String,
+    },
+    /// A heading that code made of a source's name.
+    Title {
         source: usize,
         text: String,
     },
@@ -33,24 +39,42 @@ pub enum Piece {
 }
 
 impl Piece {
+    pub fn title(source: usize, note: &Note, level: usize) -> Self {
+        let title = note.title();
+        let text = match level {
+            ..BOLD => format!("{} {title}", "#".repeat(level)),
+            BOLD => format!("**{title}**"),
+            _ => format!("{title}:"),
+        };
+        Self::Title { source, text }
+    }
+
     pub fn block(&self) -> Option<Block> {
+        self.origin().filter(|_| matches!(self, Self::Block(_)))
+    }
+
+    /// The block that it is, or starts in.
+    pub fn origin(&self) -> Option<Block> {
         match self {
-            Self::Block(block) => Some(*block),
-            Self::Excerpt { .. } | Self::Text(_) => None,
+            Self::Block(block) | Self::Excerpt { block, .. } => Some(*block),
+            Self::Title { .. } | Self::Text(_) => None,
         }
     }
 
     pub fn source(&self) -> Option<usize> {
         match self {
-            Self::Block(Block { source, .. }) | Self::Excerpt { source, .. } => Some(*source),
-            Self::Text(_) => None,
+            Self::Title { source, .. } => Some(*source),
+            _ => self.origin().map(|block| block.source),
         }
     }
 }
 
-/// The heading that a whole body goes under, unless it opens with its own.
-pub fn heading_for(note: &Note) -> Option<Piece> {
-    note.heading().is_none().then(|| Piece::Text(format!("## {}", note.title())))
+/// The heading that a whole body goes under, above every heading of `notes`, unless it opens with its own title.
+pub fn heading_for(notes: &[Arc<Note>], source: usize) -> Option<Piece> {
+    let levels = |note: &Note| (0..note.blocks().len()).map(|at| outline::level(note.block(at))).collect::<Vec<_>>();
+    let top = notes.iter().flat_map(|note| levels(note)).flatten().min();
+    let level = if top.is_some_and(|top| top <= 2) { 1 } else { 2 };
+    (levels(&notes[source]).first() != Some(&Some(1))).then(|| Piece::title(source, &notes[source], level))
 }
 
 /// Places each of `blocks` after the nearest earlier block of its source, else before the first, else at the end.
@@ -73,7 +97,7 @@ pub fn put_back(notes: &[Arc<Note>], pieces: &[Piece], blocks: &BTreeSet<Block>)
         }
     }
     for (source, blocks) in homeless {
-        let title = Piece::Text(format!("## {}", notes[source].title()));
+        let title = Piece::title(source, &notes[source], 2);
         let opens_with_heading = heading(notes[source].block(blocks[0].at)).is_some();
         placed.extend((notes.len() > 1 && !opens_with_heading).then_some(title));
         placed.extend(blocks.into_iter().map(Piece::Block));
@@ -89,8 +113,8 @@ pub fn lines(notes: &[Arc<Note>], pieces: &[Piece]) -> Vec<Line> {
             Piece::Block(Block { source, at }) => {
                 Line::copied(&notes[*source], notes[*source].blocks()[*at].clone()).collect()
             }
-            Piece::Excerpt { source, text } => Line::derived(text, &notes[*source]),
-            Piece::Text(text) => Line::written(text.trim_matches(['\n', '\r'])).collect(),
+            Piece::Excerpt { block, text } => Line::derived(text, &notes[block.source]),
+            Piece::Title { text, .. } | Piece::Text(text) => Line::written(text.trim_matches(['\n', '\r'])).collect(),
         };
         let gap = match piece.block().filter(|block| previous.map(Block::next) == Some(*block)) {
             Some(Block { source, at }) => {

@@ -1,12 +1,12 @@
 //! The `merge` operation: the plan points at blocks, code copies them, and whatever the plan forgets is put back.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::blocks::{Blocks, Drops, Fate, GATHERED};
 use super::layout::{self, Block, Piece};
 use super::proposal::Proposal;
-use super::{edit, header};
+use super::{edit, header, scope};
 use crate::facts::Known;
 use crate::memory::{Memory, Note};
 use crate::plan::{Merge, Part};
@@ -16,8 +16,6 @@ use crate::rewrite::outcome::{Change, Effect, Quote};
 use crate::rewrite::reasons::{PutBack, Refusal};
 use crate::rewrite::rules::Rules;
 use crate::rewrite::rules::invention::Vetter;
-use crate::text::markdown::heading;
-use crate::text::terms::terms;
 
 /// The same merge with none of the model's words or cuts.
 pub fn of_whole_notes(merge: &Merge) -> Merge {
@@ -147,7 +145,7 @@ fn join_whole(blocks: &mut Blocks, pieces: &[Piece], mut sources: Vec<usize>) ->
     sources.sort_by_key(|source| named_at(*source).unwrap_or(usize::MAX));
     let mut joined = Vec::new();
     for &source in &sources {
-        joined.extend(layout::heading_for(&blocks.sources[source]).filter(|_| sources.len() > 1));
+        joined.extend(layout::heading_for(blocks.sources, source).filter(|_| sources.len() > 1));
         for block in blocks.of_source(source) {
             blocks.fates.insert(block, Fate::Kept);
             joined.push(Piece::Block(block));
@@ -165,11 +163,12 @@ fn settle(
     vetter: &mut Vetter,
 ) -> Result<Vec<Line>, Refusal> {
     loop {
-        let put_back = blocks.with_fate(|fate| matches!(fate, Fate::PutBack(_)));
-        let mut body = layout::lines(blocks.sources, &layout::put_back(blocks.sources, pieces, &put_back));
+        let put_back = blocks.with_fate(|fate| matches!(fate, Fate::PutBack(why) if *why != PutBack::HeadsItsText));
+        let placed = layout::put_back(blocks.sources, pieces, &put_back);
+        let mut body = layout::lines(blocks.sources, &scope::keep(blocks, &placed, &vetter.place));
         let is_kept = |line: &Line| blocks.of_line(line).is_some_and(|block| blocks.is_kept(block));
         let edited = edit::apply(rules, &merge.edits, &mut body, blocks.sources, vetter, is_kept)?;
-        if put_back_false_repeats(blocks, &body, &edited) || blocks.put_back(needed_headings(blocks, &body)) {
+        if put_back_false_repeats(blocks, &body, &edited) {
             continue;
         }
         blocks.changes.extend(edited);
@@ -196,21 +195,4 @@ fn put_back_false_repeats(blocks: &mut Blocks, body: &[Line], edited: &[Change])
         || blocks.fates.values().any(|fate| matches!(fate, Fate::PutBack(PutBack::Contradicted { .. })));
     let has_contradicted = !differs_on_purpose && blocks.put_back(blocks.contradicted(&left));
     blocks.put_back(blocks.unique(known)) || has_contradicted
-}
-
-/// The dropped headings whose text would else stand under a heading on another subject.
-fn needed_headings(blocks: &Blocks, body: &[Line]) -> BTreeMap<Block, PutBack> {
-    let is_heading = |line: &&Line| {
-        heading(&line.text).is_some() && blocks.of_line(line).is_none_or(|block| blocks.heading(block).is_some())
-    };
-    let wrong_heading = |dropped: Block| {
-        let own = terms(blocks.heading(dropped)?);
-        let below = blocks.of_source(dropped.source).skip(dropped.at + 1);
-        let its_text: BTreeSet<Block> = below.take_while(|block| blocks.heading(*block).is_none()).collect();
-        let at = body.iter().position(|line| blocks.of_line(line).is_some_and(|block| its_text.contains(&block)))?;
-        // A heading that the plan wrote is meant for this text.
-        let above = body[..at].iter().rfind(is_heading).filter(|above| above.from.is_some())?;
-        own.is_disjoint(&terms(&above.text)).then(|| PutBack::HeadsItsText(above.text.clone()))
-    };
-    blocks.repeats().into_iter().filter_map(|(block, _)| Some((block, wrong_heading(block)?))).collect()
 }

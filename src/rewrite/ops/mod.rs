@@ -1,6 +1,7 @@
 //! What each operation would do, one to a file. The rest serves several of them: `blocks` and `layout` build a body
-//! from blocks of the sources, `excerpt` takes part of one, `edit` replaces text, `header` writes the
-//! frontmatter, `repair` makes it valid, and `history` writes what is left to the archive.
+//! from blocks of the sources, `excerpt` takes part of one, `scope` and `stamp` keep its headings and its age,
+//! `overflow` divides a note that is too long, `edit` replaces text, `header` writes the frontmatter, `repair` makes it
+//! valid, and `history` writes what is left to the archive.
 
 mod archive;
 mod blocks;
@@ -12,9 +13,12 @@ mod header;
 mod history;
 mod layout;
 mod merge;
+mod overflow;
 mod proposal;
 mod repair;
 mod reshape;
+mod scope;
+mod stamp;
 
 use std::sync::Arc;
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::blocks::{Blocks, Fate};
 use super::layout::{self, Block, Piece};
 use super::proposal::Proposal;
-use super::{edit, header, history};
+use super::{edit, header, history, overflow, scope};
 use crate::facts::Known;
 use crate::memory::{Note, link, loose_key, path};
 use crate::plan::{Edit, NewNote, Reshape};
@@ -24,9 +24,10 @@ use crate::text::{fold, matches};
 const MOST_SIBLINGS: usize = 4;
 
 /// One of the notes that the operation makes.
-struct Part<'p> {
-    plan: &'p NewNote,
+#[derive(Clone)]
+struct Part {
     path: String,
+    description: String,
     pieces: Vec<Piece>,
     body: Vec<Line>,
 }
@@ -37,48 +38,81 @@ pub fn propose(
     sources: Vec<Arc<Note>>,
     cited: &[&String],
 ) -> Result<Proposal, Refusal> {
-    let context = rules.context;
     layout::ensure_labels_agree(&sources)?;
     let paths = targets(rules, &reshape.notes, &sources)?;
-    let mut vetter = Vetter::new(context, &sources, "").citing(cited)?;
+    let mut vetter = Vetter::new(rules.context, &sources, "").citing(cited)?;
     let mut blocks = Blocks::new(rules, &sources);
     let mut parts = Vec::new();
     for (plan, path) in reshape.notes.iter().zip(paths) {
         vetter.place = path.clone();
-        parts.push(Part { plan, pieces: blocks.keep(&plan.body, &mut vetter)?, path, body: Vec::new() });
-    }
-    if let Some(empty) = parts.iter().find(|part| part.pieces.is_empty()) {
-        return Err(Refusal::EmptyNote(empty.path.clone()));
+        let pieces = blocks.keep(&plan.body, &mut vetter)?;
+        if pieces.is_empty() {
+            return Err(Refusal::EmptyNote(path));
+        }
+        let description = vetter.wording("description", &plan.description, &mut blocks.changes).unwrap_or_default();
+        parts.push(Part { path, description, pieces, body: Vec::new() });
     }
     let drops = blocks.named_by(&reshape.drops)?;
     blocks.drop(drops);
     let homes: Vec<usize> = (0..sources.len()).map(|source| home(&blocks, source, &parts)).collect();
-
     put_back_rules(&mut blocks, &mut parts, &homes);
-    for part in &mut parts {
-        part.body = layout::lines(&sources, &part.pieces);
+
+    let mut proposal = build(rules, blocks.clone(), parts.clone(), &homes, &reshape.edits, &mut vetter)?;
+    if divide_long_parts(rules, &mut blocks, &mut parts, &proposal.drafts) {
+        proposal = build(rules, blocks, parts, &homes, &reshape.edits, &mut vetter)?;
     }
-    apply_edits(rules, &reshape.edits, &mut parts, &mut blocks, &mut vetter)?;
+    if is_as_it_was(&sources, &proposal.drafts) && proposal.archives.is_empty() {
+        return Err(Refusal::NoChange);
+    }
+    Ok(proposal)
+}
+
+/// Lays out and edits the parts, archives what is left, and links them all.
+fn build(
+    rules: &Rules,
+    mut blocks: Blocks,
+    mut parts: Vec<Part>,
+    homes: &[usize],
+    edits: &[Edit],
+    vetter: &mut Vetter,
+) -> Result<Proposal, Refusal> {
+    let sources = blocks.sources;
+    for part in &mut parts {
+        part.body = layout::lines(sources, &scope::keep(&mut blocks, &part.pieces, &part.path));
+    }
+    apply_edits(rules, edits, &mut parts, &mut blocks, vetter)?;
     let live: String = parts.iter().map(|part| join(&part.body) + "\n").collect();
     archive_the_rest(&mut blocks, &live);
     blocks.record(&live);
 
-    let members = members(&parts, &homes);
+    let members = members(&parts, homes);
     let mut drafts = Vec::new();
     for (at, (part, own)) in parts.into_iter().zip(&members).enumerate() {
         let at_home = own.iter().filter(|source| homes[**source] == at);
         let at_home: Vec<Arc<Note>> = at_home.map(|source| sources[*source].clone()).collect();
         let own: Vec<Arc<Note>> = own.iter().map(|source| sources[*source].clone()).collect();
-        drafts.push(draft(rules, part, &own, &at_home, &mut vetter, &mut blocks.changes));
+        drafts.push(draft(rules, part, &own, &at_home, &mut blocks.changes));
     }
-    link_parts(&mut drafts, &members, &homes);
-    let archives = history::write(context, &blocks, &mut drafts, &members)?;
-    if is_as_it_was(&sources, &drafts) && archives.is_empty() {
-        return Err(Refusal::NoChange);
-    }
-    let moves = sources.iter().zip(&homes).map(|(note, home)| (note.path.clone(), drafts[*home].path.clone()));
+    link_parts(&mut drafts, &members, homes);
+    let archives = history::write(rules.context, &blocks, &mut drafts, &members)?;
+    let moves = sources.iter().zip(homes).map(|(note, home)| (note.path.clone(), drafts[*home].path.clone()));
     let (moves, changes) = (moves.filter(|(old, new)| old != new).collect(), blocks.changes);
-    Ok(Proposal { drafts, archives, moves, changes, ..Proposal::on(sources) })
+    Ok(Proposal { drafts, archives, moves, changes, ..Proposal::on(sources.to_vec()) })
+}
+
+/// Moves the end of each part whose draft is too long for recall to a part of its own. False if there is none.
+fn divide_long_parts(rules: &Rules, blocks: &mut Blocks, parts: &mut Vec<Part>, drafts: &[Draft]) -> bool {
+    for (at, note) in drafts.iter().map(Draft::note).enumerate() {
+        let pieces = &parts[at].pieces;
+        let division = overflow::division(blocks, pieces).filter(|_| note.is_cut_by_recall());
+        let Some((division, path)) = division.zip(overflow::path_after(rules, &note.path)) else { continue };
+        let reason = format!("{} came out too long for recall, so it goes on in {path}", note.path);
+        blocks.changes.push(Change::new(Effect::Moved, reason));
+        let labels = overflow::open_labels(blocks, pieces, division);
+        let pieces = [labels, parts[at].pieces.split_off(division)].concat();
+        parts.push(Part { path, description: format!("{} (continued)", note.description()), pieces, body: Vec::new() });
+    }
+    parts.len() > drafts.len()
 }
 
 fn targets(rules: &Rules, notes: &[NewNote], sources: &[Arc<Note>]) -> Result<Vec<String>, Refusal> {
@@ -178,25 +212,12 @@ fn archive_the_rest(blocks: &mut Blocks, live: &str) {
     }
 }
 
-fn draft(
-    rules: &Rules,
-    part: Part,
-    own: &[Arc<Note>],
-    at_home: &[Arc<Note>],
-    vetter: &mut Vetter,
-    changes: &mut Vec<Change>,
-) -> Draft {
-    vetter.place = part.path.clone();
+fn draft(rules: &Rules, part: Part, own: &[Arc<Note>], at_home: &[Arc<Note>], changes: &mut Vec<Change>) -> Draft {
     let lead = own.iter().find(|note| note.path == part.path).unwrap_or(&own[0]);
-    let description = match vetter.wording("description", &part.plan.description, changes) {
-        Some(new) => {
-            if new != lead.description() {
-                changes.push(Change::new(Effect::Added, format!("the description of {}", part.path)).to(&new));
-            }
-            new
-        }
-        None => header::joined_descriptions(own),
-    };
+    if !["", lead.description()].contains(&part.description.as_str()) {
+        changes.push(Change::new(Effect::Added, format!("the description of {}", part.path)).to(&part.description));
+    }
+    let description = if part.description.is_empty() { header::joined_descriptions(own) } else { part.description };
     let front = header::build(rules.context, own, &part.path, &description, at_home);
     let sources = own.iter().map(|note| note.path.clone()).collect();
     Draft { body: part.body, sources, is_rebuilt: true, ..Draft::new(part.path, lead.encoding.clone(), front) }
