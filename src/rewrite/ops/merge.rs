@@ -57,7 +57,7 @@ pub fn propose(rules: &Rules, merge: &Merge, sources: Vec<Arc<Note>>, cited: &[&
     let is_safe = changes.iter().filter(is_harmless).count() + copies == changes.len();
     if is_safe && matches!(&sources[..], [only] if only.path == draft.path && only.wording() == draft.note().wording())
     {
-        return Err(Refusal::NoChange);
+        return Err(vetter.nothing_left());
     }
     changes.extend(gather_archive_links(context.before, &mut draft));
     let gone = sources.iter().filter(|note| note.path != draft.path);

@@ -62,7 +62,7 @@ pub fn propose(
         proposal = build(rules, blocks, parts, &homes, &reshape.edits, &mut vetter)?;
     }
     if is_as_it_was(&sources, &proposal.drafts) && proposal.archives.is_empty() {
-        return Err(Refusal::NoChange);
+        return Err(vetter.nothing_left());
     }
     Ok(proposal)
 }
