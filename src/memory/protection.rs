@@ -1,45 +1,28 @@
 //! Which notes must not be changed, and which must not be sent.
 
+pub mod glob;
+mod pin;
+
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
-use globset::{GlobBuilder, GlobSet};
+use anyhow::Result;
 
-use super::{Memory, Note, Target, loose_key, path};
-use crate::text::nfc;
+use super::{Memory, Note, Target, loose_key};
+use glob::Globs;
 
 #[derive(Default)]
 pub struct Protection {
-    pinned: GlobSet,
-    excluded: GlobSet,
-}
-
-fn compile(patterns: &[String]) -> Result<GlobSet> {
-    let glob = |pattern: &String| {
-        let plain = nfc(pattern.trim_start_matches("./").trim_end_matches('/'));
-        let glob = GlobBuilder::new(&plain).case_insensitive(true).build();
-        glob.with_context(|| format!("`{pattern}` is not a valid glob; write it like 'private/*.md'"))
-    };
-    Ok(GlobSet::new(patterns.iter().map(glob).collect::<Result<Vec<_>>>()?)?)
-}
-
-/// A glob may name the path, the file name or a folder above: matching too much is the safe mistake.
-fn matches(globs: &GlobSet, path: &str) -> bool {
-    if globs.is_empty() {
-        return false;
-    }
-    let path = nfc(path);
-    let folders = path.match_indices('/').map(|(at, _)| &path[..at]);
-    folders.chain([&*path, path::without_extension(&path)]).chain(path.split('/')).any(|name| globs.is_match(name))
+    pinned: Globs,
+    excluded: Globs,
 }
 
 impl Protection {
     pub fn new(pin: &[String], exclude: &[String]) -> Result<Self> {
-        Ok(Self { pinned: compile(pin)?, excluded: compile(exclude)? })
+        Ok(Self { pinned: Globs::new(pin)?, excluded: Globs::new(exclude)? })
     }
 
     pub fn excludes(&self, path: &str) -> bool {
-        matches(&self.excluded, path)
+        self.excluded.matches(path)
     }
 
     /// Why a path is protected, whatever is in it.
@@ -47,7 +30,7 @@ impl Protection {
         let top = path.split_once('/').map_or(String::new(), |(top, _)| top.to_lowercase());
         match top.as_str() {
             _ if self.excludes(path) => Some("excluded"),
-            _ if matches(&self.pinned, path) => Some("pinned"),
+            _ if self.pinned.matches(path) => Some("pinned"),
             "team" => Some("in team/"),
             "logs" => Some("in logs/"),
             _ => None,
@@ -55,9 +38,7 @@ impl Protection {
     }
 
     pub fn of(&self, note: &Note) -> Option<&'static str> {
-        let flag = note.front.get("pinned").and_then(|value| value.split_whitespace().next());
-        let is_pinned = flag.is_some_and(|value| ["true", "yes"].iter().any(|yes| value.eq_ignore_ascii_case(yes)));
-        self.of_path(&note.path).or(is_pinned.then_some("pinned"))
+        self.of_path(&note.path).or_else(|| pin::is_in(&note.text).then_some("pinned"))
     }
 
     /// What the links of protected files rely on, with the file that holds each link: the path of each note that they

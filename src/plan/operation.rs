@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::{Display, EnumString};
 
+use super::malformed::{Unknown, op_of, read};
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(tag = "op", rename_all = "lowercase", try_from = "Value")]
+#[serde(tag = "op", rename_all = "lowercase", from = "Value")]
 pub enum Operation {
     Merge(Merge),
     Reshape(Reshape),
@@ -144,18 +146,6 @@ pub struct Delete {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Unknown {
-    pub op: Op,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub note: String,
-    /// Kept, so that `plan.json` can be corrected by hand.
-    #[serde(flatten)]
-    other: serde_json::Map<String, Value>,
-    pub reason: String,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Part {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub keep: String,
@@ -187,19 +177,17 @@ pub struct Edit {
     pub evidence: Vec<String>,
 }
 
-impl TryFrom<Value> for Operation {
-    type Error = serde_json::Error;
-
-    fn try_from(tree: Value) -> Result<Self, Self::Error> {
-        let any = Unknown::deserialize(&tree)?;
-        Ok(match any.op {
-            Op::Merge => Self::Merge(Merge::deserialize(tree)?),
-            Op::Reshape => Self::Reshape(Reshape::deserialize(tree)?),
-            Op::Archive => Self::Archive(Archive::deserialize(tree)?),
-            Op::Fix => Self::Fix(Fix::deserialize(tree)?),
-            Op::Delete => Self::Delete(Delete::deserialize(tree)?),
-            Op::Index | Op::Unknown(_) => Self::Unknown(any),
-        })
+impl From<Value> for Operation {
+    fn from(tree: Value) -> Self {
+        let operation = match op_of(&tree) {
+            Op::Merge => read(&tree).map(Self::Merge),
+            Op::Reshape => read(&tree).map(Self::Reshape),
+            Op::Archive => read(&tree).map(Self::Archive),
+            Op::Fix => read(&tree).map(Self::Fix),
+            Op::Delete => read(&tree).map(Self::Delete),
+            Op::Index | Op::Unknown(_) => return Self::Unknown(Unknown::new(tree, None)),
+        };
+        operation.unwrap_or_else(|cause| Self::Unknown(Unknown::new(tree, Some(cause))))
     }
 }
 
@@ -238,10 +226,10 @@ impl Operation {
     pub fn notes(&self) -> &[String] {
         match self {
             Self::Merge(Merge { sources, .. }) | Self::Reshape(Reshape { sources, .. }) => sources,
-            Self::Archive(Archive { note, .. })
-            | Self::Fix(Fix { note, .. })
-            | Self::Delete(Delete { note, .. })
-            | Self::Unknown(Unknown { note, .. }) => std::slice::from_ref(note),
+            Self::Unknown(unknown) => &unknown.notes,
+            Self::Archive(Archive { note, .. }) | Self::Fix(Fix { note, .. }) | Self::Delete(Delete { note, .. }) => {
+                std::slice::from_ref(note)
+            }
         }
     }
 
@@ -250,7 +238,8 @@ impl Operation {
         match self {
             Self::Merge(merge) => vec![&merge.target],
             Self::Reshape(reshape) => reshape.notes.iter().map(|note| note.target.as_str()).collect(),
-            Self::Archive(_) | Self::Fix(_) | Self::Delete(_) | Self::Unknown(_) => Vec::new(),
+            Self::Unknown(unknown) => unknown.targets.iter().map(String::as_str).collect(),
+            Self::Archive(_) | Self::Fix(_) | Self::Delete(_) => Vec::new(),
         }
     }
 

@@ -15,6 +15,8 @@ const FACTS: usize = 3;
 pub enum Refusal {
     #[error("`{0}` is not an operation; they are reshape, archive, merge, fix and delete")]
     UnknownOp(Op),
+    #[error("it is malformed: {}", clip(.0, 3 * QUOTED))]
+    Malformed(String),
     #[error("`why` is `{0}`, not duplicate, reworded or superseded")]
     UnknownWhy(String),
     #[error("it names no source")]

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::context::Context;
-use crate::memory::protection::Protection;
+use crate::memory::protection::glob::{self, Globs};
 use crate::store::{self, Folder};
 
 /// Each glob as it was given and, if as a path it leads into one of `roots`, as seen from there.
@@ -14,19 +14,56 @@ pub fn resolve<'g>(globs: impl IntoIterator<Item = &'g String>, roots: &[&Path])
     let mut resolved = Vec::new();
     for glob in globs {
         resolved.push(glob.clone());
-        resolved.extend(roots.iter().filter_map(|root| inside(glob, root)).filter(|inside| inside != glob));
+        for path in paths(glob) {
+            resolved.extend(roots.iter().flat_map(|root| inside(&path, root)).filter(|inside| inside != glob));
+        }
     }
     resolved
 }
 
-fn inside(glob: &str, root: &Path) -> Option<String> {
-    let path = store::resolve(Path::new(glob)).ok()?;
-    Some(path.strip_prefix(root).ok()?.to_str()?.replace('\\', "/"))
+/// The paths that `glob` may be: itself, or the items of a list.
+fn paths(glob: &str) -> Vec<String> {
+    let mut paths = glob::items(glob);
+    paths.retain(|item| item != glob);
+    paths.insert(0, glob.to_owned());
+    paths
 }
 
-pub fn matches_a_file(glob: &String, folder: &Folder) -> Result<bool> {
-    let only = Protection::new(&[], &resolve([glob], &[&folder.root]))?;
-    Ok(folder.entries.iter().any(|entry| only.excludes(&entry.name)))
+/// `memory/private.md` is in a folder named `memory` from any working folder, and so is `~/notes/memory/private.md`.
+fn inside(glob: &str, root: &Path) -> Vec<String> {
+    let as_path = || Some(store::resolve(Path::new(glob)).ok()?.strip_prefix(root).ok()?.to_str()?.replace('\\', "/"));
+    let by_name = || {
+        let glob = format!("/{}", glob.trim_start_matches(['~', '.', '/'])).to_lowercase();
+        let root = root.to_str()?.replace('\\', "/").to_lowercase();
+        let mut endings = root.match_indices('/').map(|(at, _)| &root[at..]);
+        endings.find_map(|ending| Some(glob.strip_prefix(ending)?.strip_prefix('/')?.to_owned()))
+    };
+    as_path().into_iter().chain(by_name()).collect()
+}
+
+/// A glob that matches nothing is no error, since hooks and the config share theirs among folders. But a mistyped
+/// `--exclude` sends a private note, so even a quiet run says so.
+pub fn warn_of_unmatched<'g>(
+    context: &Context,
+    globs: impl IntoIterator<Item = &'g String>,
+    folders: &[&Folder],
+) -> Result<()> {
+    let roots: Vec<&Path> = folders.iter().map(|folder| folder.root.as_path()).collect();
+    let names = || folders.iter().flat_map(|folder| &folder.entries).map(|entry| &entry.name);
+    let matches = |glob: &String| -> Result<bool> {
+        let only = Globs::new(&resolve([glob], &roots))?;
+        Ok(names().any(|name| only.matches(name)))
+    };
+    for glob in globs {
+        let items = glob::items(glob);
+        let is_list = items.len() > 1 && !names().any(|name| name.contains(glob.as_str()));
+        for item in if is_list { &items[..] } else { std::slice::from_ref(glob) } {
+            if !matches(item)? {
+                context.observer.warn(&format!("`{item}` matches no file of the memory folder"));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// The globs for a hook, which runs in any working folder: a relative path into a memory folder becomes absolute.
@@ -49,6 +86,9 @@ pub fn for_any_working_folder(context: &Context, globs: &[String]) -> Result<Vec
             }
             _ => portable.push(glob.clone()),
         }
+        let items = paths(glob).into_iter().skip(1).filter(|item| Path::new(item).is_relative());
+        let items = items.filter_map(|item| store::resolve(Path::new(&item)).ok()).filter(|path| is_in_memory(path));
+        portable.extend(items.map(|path| path.to_string_lossy().into_owned()));
     }
     Ok(portable)
 }

@@ -30,6 +30,7 @@ impl Pair {
     /// The notes that must not be sent, those that AFTER's own rewrite excluded among them. A path into either folder
     /// excludes the note in both.
     pub(super) fn unsent(&self, context: &Context, config: &Config, exclude: &[String]) -> Result<Protection> {
+        globs::warn_of_unmatched(context, config.exclude.iter().chain(exclude), &[&self.before, &self.after])?;
         let mut all = globs::resolve(config.exclude.iter().chain(exclude), &[&self.before.root, &self.after.root]);
         if let Some((saved, _)) = SavedResult::find(&self.after.root, &context.state)? {
             all.extend(saved.recipe.options.exclude);

@@ -48,12 +48,8 @@ impl<'a> Planning<'a> {
         };
         let job = Job::new(context, folder, options)?;
         job.options.protection()?;
-        for glob in brief.pin.iter().chain(&brief.exclude) {
-            if !globs::matches_a_file(glob, &job.folder)? {
-                // A mistyped --exclude sends a private note.
-                context.observer.warn(&format!("`{glob}` matches no file of the memory folder"));
-            }
-        }
+        let given = [&config.pin, &brief.pin, &config.exclude, &brief.exclude];
+        globs::warn_of_unmatched(context, given.into_iter().flatten(), &[&job.folder])?;
         Ok(Self { job, brief, transcript_tokens: config.transcript_tokens.unwrap_or(TRANSCRIPT_TOKENS) })
     }
 

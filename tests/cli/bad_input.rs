@@ -94,8 +94,8 @@ fn a_bad_plan_folder_or_index_is_named_and_a_plan_from_windows_is_read() {
     sandbox.run("rewrite nowhere").fails("nowhere does not exist");
     for (plan, why) in [
         ("{", "not valid JSON"),
-        ("{\"version\":2}", "version 2"),
-        ("{\"operations\":[{\"edits\":[{\"old\":\"x\"}]}]}", "operation 1"),
+        ("{\"version\":3}", "version 3"),
+        ("{\"steps\":[{\"op\":\"fix\"}],\"index\":[]}", "`steps` is not a key"),
     ] {
         sandbox.write("plan.json", plan);
         assert!(sandbox.run("rewrite memory --plan plan.json").fails(why).err.contains("plan.json"));
@@ -106,4 +106,69 @@ fn a_bad_plan_folder_or_index_is_named_and_a_plan_from_windows_is_read() {
     sandbox.run("apply out").fails("later memdream");
     sandbox.write("memory/MEMORY.md", b"caf\xe9");
     sandbox.run("rewrite memory").fails("MEMORY.md is not UTF-8");
+}
+
+#[test]
+fn a_malformed_entry_costs_only_itself_and_the_saved_plan_replays() {
+    let sandbox = Sandbox::indexed(
+        &[("a.md", "a"), ("b.md", "b"), ("c.md", "c")]
+            .map(|(path, name)| (path, note(name, "project", &format!("Step {name}.")))),
+    );
+    let plan = json!({
+        "operations": [
+            {"op": "fix", "note": "c.md", "edits": [{"old": "Step c."}]},
+            "merge the rest",
+            {"op": "merge", "sources": ["a.md", "b.md"], "target": "a.md"},
+        ],
+        "conflicts": [{"spans": [7], "question": "Which?"}],
+        "index": [{"note": "a.md"}, {"note": "c.md", "hook": ["x"]}],
+    });
+    sandbox.write("plan.json", plan.to_string());
+    let report = sandbox.json("rewrite memory --out out --plan plan.json");
+    for (at, cause) in
+        [(0, "in `edits`, missing field `new`"), (1, "not a JSON object"), (3, "in `spans`"), (4, "in `hook`")]
+    {
+        let verdict = &report["operations"][at];
+        assert!(verdict["status"] == "refused" && verdict["problem"].as_str().unwrap().contains(cause), "{verdict}");
+    }
+    assert!(sandbox.read("out/a.md").contains("Step b.") && sandbox.read("out/c.md") == sandbox.read("memory/c.md"));
+    let again = sandbox.json("rewrite memory --out again --plan out.report/plan.json");
+    assert_eq!(again["operations"], report["operations"]);
+    assert_eq!(texts(&sandbox.path("again")), texts(&sandbox.path("out")));
+    sandbox.run("review out --reject 3").ok();
+    assert!(sandbox.has("out/b.md"));
+}
+
+#[test]
+fn a_pin_holds_as_people_type_it() {
+    let is_kept = |head: &str| {
+        let sandbox =
+            Sandbox::indexed(&[("a.md", note("a", "project", "Tag it.")), ("b.md", format!("{head}\n\nShip it.\n"))]);
+        sandbox.write("plan.json", json!([{"op": "merge", "sources": ["a.md", "b.md"], "target": "a.md"}]).to_string());
+        let report = sandbox.json("rewrite memory --out out --plan plan.json");
+        report["operations"][0]["problem"].as_str().is_some_and(|problem| problem.contains("pinned"))
+    };
+    let fenced = |field: &str| format!("---\nname: b\n{field}\n---");
+    for field in [
+        "Pinned: YES",
+        "pin: true",
+        "pinned:true",
+        "pinned: \"true\" # mine",
+        "  'pinned' = on",
+        "pinned: always",
+        "metadata:\n  type: user\n    pinned: True",
+        "metadata: {type: user, pinned: true}",
+    ] {
+        assert!(is_kept(&fenced(field)), "{field}");
+    }
+    for head in
+        ["\n---\npinned: true\n---", "# Title\r\n\r\n---\r\npin: yes\r\n---", "---\npinned: true", "pinned: true"]
+    {
+        assert!(is_kept(head), "{head}");
+    }
+    for field in ["pinned: false # was true", "pinned: 'No'", "pin: 4.2", "# pinned: true", "description: pinned: true"]
+    {
+        assert!(!is_kept(&fenced(field)), "{field}");
+    }
+    assert!(!is_kept("Pinned: node 22") && !is_kept("To keep a note, write:\n\npinned: true"));
 }

@@ -42,7 +42,9 @@ pub fn propose(rules: &Rules, operation: &Operation, version: u32, safe_only: bo
         Operation::Archive(_) => archive::propose(rules, sources()?),
         Operation::Fix(fix) => fix::propose(rules, fix, sources()?, &citations),
         Operation::Delete(delete) => delete::propose(rules, delete, sources()?),
-        Operation::Unknown(_) => Err(Refusal::UnknownOp(operation.op())),
+        Operation::Unknown(unknown) => {
+            Err(unknown.cause.clone().map_or(Refusal::UnknownOp(operation.op()), Refusal::Malformed))
+        }
     }?;
     // A retired note may still be put away, but its text must not come back to life.
     if let Some(note) = proposal.sources.iter().find(|note| note.is_retired() && !proposal.drafts.is_empty()) {
