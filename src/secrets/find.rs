@@ -5,15 +5,20 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
+use super::value::{is_stand_in, is_strong};
+use super::{label, place};
 use crate::text::markdown::{is_table_row, is_table_rule};
 
 pub struct Found {
     pub range: Range<usize>,
     pub what: &'static str,
+    /// Secrets are numbered by round, then by position. Saved plans refer to them by that number, so a rule that finds
+    /// more belongs in a later round.
+    pub round: usize,
 }
 
 /// Matching bytes rather than Unicode classes makes these quick to compile, which `check` would otherwise notice.
-fn pattern(source: &str) -> Regex {
+pub fn pattern(source: &str) -> Regex {
     RegexBuilder::new(source).unicode(false).build().expect("the pattern is a constant")
 }
 
@@ -40,9 +45,26 @@ static SECRET_KEY: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+/// In the order of the text, and without overlaps.
 pub fn find(text: &str) -> Vec<Found> {
+    let mut found = joined(plain(text));
+    let mut more = Vec::new();
+    let mut add = |range: Range<usize>, what: &'static str| {
+        let next = found.partition_point(|known| known.range.end <= range.start);
+        if found.get(next).is_none_or(|known| range.end <= known.range.start) {
+            more.push(Found { range, what, round: 1 });
+        }
+    };
+    place::placed(text, &mut add);
+    label::labelled(text).for_each(|range| add(range, "an assigned secret"));
+    found.append(&mut more);
+    joined(found)
+}
+
+/// Vendors' keys, private keys, and the plainest ways to write a password down.
+fn plain(text: &str) -> Vec<Found> {
     let mut found = Vec::new();
-    let mut add = |range: Range<usize>, what: &'static str| found.push(Found { range, what });
+    let mut add = |range: Range<usize>, what: &'static str| found.push(Found { range, what, round: 0 });
     for key in VENDOR_KEY.find_iter(text.as_bytes()) {
         let value = text[key.range()].trim_end_matches(['.', '-']);
         let glued = text[..key.start()].ends_with(|c: char| c.is_ascii_alphanumeric());
@@ -84,6 +106,10 @@ pub fn find(text: &str) -> Vec<Found> {
         in_tables(text, &mut add);
     }
     private_keys(text, &mut add);
+    found
+}
+
+fn joined(mut found: Vec<Found>) -> Vec<Found> {
     found.sort_by_key(|found| (found.range.start, usize::MAX - found.range.end));
     found.dedup_by(|next, kept| {
         let overlaps = next.range.start < kept.range.end;
@@ -91,34 +117,6 @@ pub fn find(text: &str) -> Vec<Found> {
         overlaps
     });
     found
-}
-
-/// Unlikely to be an ordinary word, so that every other place it stands can be masked too.
-pub fn is_strong(value: &str) -> bool {
-    let has = |test: fn(char) -> bool| value.contains(test);
-    let capitals = value.chars().skip(1).filter(char::is_ascii_uppercase).count();
-    let mixed = has(|c| c.is_ascii_digit() || "!@#%^&*+".contains(c)) || (capitals > 3 && has(char::is_lowercase));
-    value.len() >= 32 || (value.len() >= 7 && has(char::is_alphabetic) && mixed)
-}
-
-/// A variable, a file, a call or a blank, where the secret itself would be.
-fn is_stand_in(value: &str) -> bool {
-    const WORDS: &str = "true false null none nil yes no string str required optional redacted password pass secret token \
-                         changed unset empty same see n/a todo tbd undefined unchanged";
-    let is_variable = value.contains('_') && value.chars().all(|c| c.is_ascii_uppercase() || c == '_');
-    let is_shell = value.strip_prefix('$').is_some_and(|name| {
-        name.starts_with(['{', '(']) || name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
-    });
-    is_variable
-        || is_shell
-        || value.starts_with(['<', '{', '[', '('])
-        || ["~/", "./", "/etc/", "/run/", "http", "op://", "os.", "env.", "process.env", "secrets."]
-            .iter()
-            .any(|start| value.starts_with(start))
-        || value.ends_with(['(', '…'])
-        || value.contains("()")
-        || value.chars().all(|c| "*xX.-—".contains(c))
-        || WORDS.split(' ').any(|word| value.eq_ignore_ascii_case(word))
 }
 
 fn is_password_key(key: &str) -> bool {

@@ -4,6 +4,11 @@
 //! It stays the same while its note does, so a saved plan still applies.
 
 mod find;
+mod label;
+mod place;
+#[cfg(test)]
+mod shapes;
+mod value;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -17,6 +22,7 @@ use serde_json::Value;
 use crate::memory::Note;
 use crate::text::digest;
 pub use find::find;
+use value::is_strong;
 
 const MARK: &str = "<secret:";
 
@@ -32,7 +38,8 @@ impl Secrets {
         let notes: Vec<&Arc<Note>> = notes.collect();
         let found: Vec<_> = notes.par_iter().map(|note| find(&note.text)).collect();
         let (mut values, mut needles) = (BTreeMap::new(), BTreeMap::new());
-        for (note, found) in notes.iter().zip(found) {
+        for (note, mut found) in notes.iter().zip(found) {
+            found.sort_by_key(|secret| secret.round);
             for (number, secret) in found.into_iter().enumerate() {
                 let value = &note.text[secret.range.clone()];
                 let placeholder = format!("{MARK}{}>", &digest(format!("{number} {}", note.path))[..8]);
@@ -40,11 +47,11 @@ impl Secrets {
                 let behind = &note.text
                     [note.text.floor_char_boundary(secret.range.start.saturating_sub(10))..secret.range.start];
                 let context =
-                    if find::is_strong(value) { "" } else { behind.rsplit('\n').next().unwrap_or(behind).trim_start() };
+                    if is_strong(value) { "" } else { behind.rsplit('\n').next().unwrap_or(behind).trim_start() };
                 needles.entry(format!("{context}{value}")).or_insert(format!("{context}{placeholder}"));
                 // Facts are quoted word by word, so the words of a password can turn up alone.
                 for part in
-                    value.split(|c: char| !c.is_alphanumeric()).filter(|part| part.len() >= 8 && find::is_strong(part))
+                    value.split(|c: char| !c.is_alphanumeric()).filter(|part| part.len() >= 8 && is_strong(part))
                 {
                     needles.entry(part.to_owned()).or_insert(format!("{MARK}part>"));
                 }
@@ -115,6 +122,14 @@ impl Secrets {
 mod tests {
     use super::*;
     use crate::memory::Memory;
+
+    #[test]
+    fn a_saved_placeholder_keeps_its_secret_when_a_later_rule_finds_one_above_it() {
+        let memory = Memory::of(&[("a.md", "<password>marmalade</password>\nDB_PASSWORD=Tr0ub4dor\n")]);
+        let saved = format!("{MARK}{}>", &digest("0 a.md")[..8]);
+        let unmasked = Secrets::of(memory.files()).unmask(&saved, &[memory.notes["a.md"].clone()]);
+        assert_eq!(unmasked.as_deref(), Some("Tr0ub4dor"));
+    }
 
     #[test]
     fn a_secret_comes_back_only_into_its_own_note() {

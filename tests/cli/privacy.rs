@@ -85,11 +85,12 @@ fn reworded_pair(server: &Server) -> Sandbox {
     sandbox
 }
 
-/// Each way to name the private note. The first is a plain glob, the others are paths.
+/// Each way to name the private note. Some are globs within the folder, the others are paths.
 fn spellings(sandbox: &Sandbox) -> Vec<String> {
     let relative = [format!("memory/{PRIVATE}"), "./after/private/".into(), "after/../memory/private/*.md".into()];
     let absolute = ["memory", "after"].map(|folder| sandbox.path(folder).join(PRIVATE).display().to_string());
-    ["private".to_owned()].into_iter().chain(relative).chain(absolute).collect()
+    let globs = ["private", "/private/health.md", "other.md, Private\\HEALTH", "health", "x.md,memory/private"];
+    globs.map(str::to_owned).into_iter().chain(relative).chain(absolute).collect()
 }
 
 fn sent_since(server: &Server, earlier_calls: usize) -> String {
@@ -164,4 +165,58 @@ fn the_hook_keeps_an_excluded_path_whatever_folder_it_runs_in() {
     wait_until("auto to finish", || sandbox.run("hook status").out.contains("Wrote"));
     let sent = sent_since(&server, 0);
     assert!(sent.contains("bazel") && !sent.contains("asthma"), "{sent}");
+}
+
+#[test]
+fn an_exclude_is_read_as_meant_on_the_command_line_and_in_the_config() {
+    let sandbox = Sandbox::indexed(&[("build.md", note("build", "project", "Bazel."))]);
+    sandbox.write("memory/Ärzte/Befund [1], alt.md", "Asthma.");
+    for glob in
+        ["/ärzte", "./ÄRZTE/", ".\\Ärzte\\*.md", "Befund [1], alt.md", "/ärzte/b*, ärzte", "Memory/Ärzte", "{x,ärzte}"]
+    {
+        for (config, flag) in
+            [(format!("exclude = ['{glob}']"), String::new()), (String::new(), format!("--exclude '{glob}'"))]
+        {
+            sandbox.config(&config);
+            let ran = sandbox.run(&format!("rewrite memory --print-prompt {flag}")).ok();
+            assert!(
+                ran.out.contains("Bazel") && !ran.out.contains("Asthma") && ran.err.is_empty(),
+                "{glob}: {}",
+                ran.err
+            );
+        }
+    }
+}
+
+#[test]
+fn an_exclude_that_matches_nothing_always_gets_a_notice() {
+    let server = Server::replying("{}");
+    let sandbox = reworded_pair(&server);
+    sandbox.config("exclude = ['dairy.md']");
+    for command in [
+        "rewrite memory --print-prompt",
+        "rewrite memory --out out --format json",
+        "auto memory",
+        "verify memory after --judge --estimate",
+        "eval memory after --estimate",
+    ] {
+        let notices = sandbox.run(&format!("{command} --quiet --exclude private,helth.md")).ok().err;
+        let counts = ["`dairy.md`", "`helth.md`", "`private`"].map(|glob| notices.matches(glob).count());
+        assert_eq!(counts, [1, 1, 0], "{command}: {notices}");
+    }
+}
+
+#[test]
+fn secrets_in_code_and_commands_are_not_sent_and_stay_in_the_copy() {
+    let values = ["a", "b", "c"].map(|letter| format!("n0tRe4l{letter}").repeat(2));
+    let [key, password, token] = &values;
+    let body = format!("\"pushKey\": \"{key}\"\n\nHost=db;Password={password};Ssl=on\n\nhttps://{token}@git.test/x");
+    let sandbox = Sandbox::indexed(&[("a.md", note("a", "project", &body)), ("b.md", note("b", "project", "B."))]);
+    let prompt = sandbox.run("rewrite memory --print-prompt").ok().out;
+    assert!(
+        !prompt.contains("n0tRe4l") && prompt.contains(">;Ssl=on") && !prompt.contains("<secret:other>"),
+        "{prompt}"
+    );
+    sandbox.operate(json!({"op": "merge", "sources": ["a.md", "b.md"], "target": "b.md"}));
+    assert!(values.iter().all(|value| sandbox.read("out/b.md").contains(value)));
 }
