@@ -1,12 +1,18 @@
 //! Finds what may be a reference to a note. Whether it is one is for the resolver to say.
 
+mod html;
+mod markup;
+mod mention;
+mod place;
+mod values;
+
 use std::ops::Range;
 
-use percent_encoding::percent_decode_str;
+pub use place::Place;
+pub use values::in_frontmatter;
 
-use super::frontmatter::{Frontmatter, MERGED_FROM};
 use super::path;
-use crate::text::{is_cjk, markdown};
+use crate::text::markdown;
 
 /// Nothing longer is a link, which also keeps the scan linear.
 const LONGEST: usize = 600;
@@ -15,12 +21,26 @@ const LONGEST: usize = 600;
 pub enum Kind {
     /// `[[name]]`
     Wiki,
-    /// `[label](file.md)`, or the definition `[label]: file.md`
+    /// `[label](file.md)`, the definition `[label]: file.md`, or an HTML attribute such as `href`
     Markdown,
     /// A bare `file.md`
     Mention,
     /// A note's name as the value of a key such as `supersedes`
     Value,
+}
+
+/// What a link stands in.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Setting {
+    Prose,
+    Definition,
+    Tag,
+    /// A code span
+    Code,
+    /// A command, which runs in the project's folder and not in this one
+    Command,
+    /// The label of a Markdown link with this destination
+    Label(String),
 }
 
 #[derive(Clone, Debug)]
@@ -32,6 +52,9 @@ pub struct Link {
     /// The part to replace when the target moves.
     pub target_range: Range<usize>,
     pub label: Option<Range<usize>>,
+    /// What follows the `#`.
+    pub anchor: Option<Range<usize>>,
+    pub setting: Setting,
     pub line: usize,
     /// It is a link only if it resolves: a mention, or anything in a code span.
     pub tentative: bool,
@@ -46,20 +69,24 @@ impl Link {
             range: target_range.clone(),
             target_range,
             label: None,
+            anchor: None,
+            setting: Setting::Prose,
             line: 0,
             tentative,
         }
     }
 
     pub fn shifted(mut self, by: usize) -> Self {
-        for range in [&mut self.range, &mut self.target_range].into_iter().chain(&mut self.label) {
+        for range in
+            [&mut self.range, &mut self.target_range].into_iter().chain(&mut self.label).chain(&mut self.anchor)
+        {
             *range = range.start + by..range.end + by;
         }
         self
     }
 
-    pub fn is_definition(&self) -> bool {
-        self.kind == Kind::Markdown && self.label.is_none()
+    pub fn is_code(&self) -> bool {
+        matches!(self.setting, Setting::Code | Setting::Command)
     }
 
     /// Its label in `text`, or else its target.
@@ -67,11 +94,9 @@ impl Link {
         self.label.clone().map_or(&self.target, |label| &text[label])
     }
 
-    /// The heading that it points at in `text`, as written.
+    /// The heading or block that it points at in `text`, as written.
     pub fn anchor<'a>(&self, text: &'a str) -> Option<&'a str> {
-        let rest = text[self.target_range.end..self.range.end].strip_prefix('#')?;
-        let ends: &[char] = if self.kind == Kind::Wiki { &['|', ']'] } else { &[' ', ')', '>'] };
-        rest.split(ends).next()
+        self.anchor.clone().map(|anchor| &text[anchor])
     }
 
     /// Everything but the label.
@@ -83,176 +108,55 @@ impl Link {
     }
 }
 
-/// The links of a Markdown text, in order. Fenced code holds none.
+/// The links of a Markdown text to other files, in order. Fenced code holds none.
 pub fn scan(text: &str) -> Vec<Link> {
-    let mut links = wikilinks(text);
-    links.extend(markdown_links(text));
-    links.extend(definitions(text));
+    let mut links = with_anchors(text);
+    links.retain(|link| !link.target.is_empty());
+    links
+}
+
+/// [`scan`], and the links to a place in the text itself, such as `[above](#setup)`, whose target is empty.
+pub fn with_anchors(text: &str) -> Vec<Link> {
+    let mut links = markup::wikilinks(text);
+    links.extend(markup::inline_links(text).chain(markup::definitions(text)).chain(html::links(text)));
     links.sort_by_key(|link| link.range.start);
-    let mut markup: Vec<Range<usize>> = links.iter().flat_map(Link::markup).collect();
-    markup.sort_by_key(|range| range.start);
-    let is_markup = |at: usize| {
-        markup[..markup.partition_point(|range| range.start <= at)].last().is_some_and(|range| at < range.end)
-    };
-    links.extend(mentions(text).filter(|link| !is_markup(link.range.end - 1)));
+    let mentions = mention::beside(&links, text);
+    links.retain(|link| link.kind == Kind::Wiki || !path::is_url(&text[link.target_range.clone()]));
+    links.extend(mentions);
     if links.is_empty() {
         return links;
     }
     let code = markdown::code(text);
-    links.retain_mut(|link| {
-        let code = markdown::code_at(&code, link.range.start);
-        link.tentative |= code.is_some();
-        !code.is_some_and(|code| code.fenced)
+    links.retain_mut(|link| match markdown::code_at(&code, link.range.start) {
+        Some(code) if code.fenced => false,
+        Some(code) => {
+            let is_command = link.kind == Kind::Mention && mention::is_in_command(text, &code.range, link);
+            link.setting = if is_command { Setting::Command } else { Setting::Code };
+            link.tentative = true;
+            true
+        }
+        None => true,
     });
     links.sort_by_key(|link| link.range.start);
     links
 }
 
-/// Up to the end of the line, or as far as a link can reach.
+/// As far on from `from` as a link can reach.
 fn ahead(text: &str, from: usize) -> &str {
-    let rest = &text[from..text.floor_char_boundary(from + LONGEST)];
-    rest.split('\n').next().unwrap_or(rest)
+    &text[from..text.floor_char_boundary(from + LONGEST)]
 }
 
-fn wikilinks(text: &str) -> Vec<Link> {
-    let mut links = Vec::new();
-    for (open, _) in
-        text.match_indices('[').filter(|(at, _)| text[at + 1..].starts_with('[') && !text[at + 2..].starts_with('['))
-    {
-        let start = open + 2;
-        let Some((inner, after)) = ahead(text, start).split_once(']') else { continue };
-        if !after.starts_with(']') || inner.contains('[') {
-            continue;
-        }
-        let written = inner.split(['|', '#']).next().unwrap_or(inner).trim_end_matches('\\');
-        let target = written.trim();
-        if !target.contains(char::is_alphanumeric) {
-            continue;
-        }
-        let from = start + (written.len() - written.trim_start().len());
-        let mut link = Link::new(Kind::Wiki, target, from..from + target.len());
-        link.range = open..start + inner.len() + 2;
-        link.label = inner.find('|').map(|bar| start + bar + 1..start + inner.len());
-        // `[[:space:]]`, `[[ -f x ]]`, `[[1, 2]]`
-        link.tentative = inner.starts_with([' ', ':', '^']) || target.contains(['$', '"', '=', ',', '<', '\\', '*']);
-        links.push(link);
-    }
-    links
+/// As far back from `to` as a link can reach.
+fn behind(text: &str, to: usize) -> &str {
+    &text[text.ceil_char_boundary(to.saturating_sub(LONGEST))..to]
 }
 
-fn markdown_links(text: &str) -> Vec<Link> {
-    let mut links = Vec::new();
-    for (close, _) in text.match_indices("](") {
-        let behind = &text[text.ceil_char_boundary(close.saturating_sub(LONGEST))..close];
-        let Some(open) = unmatched(behind.char_indices().rev(), ']', '[') else { continue };
-        let open = close - behind.len() + open;
-        let rest = ahead(text, close + 2);
-        let Some(length) = unmatched(rest.char_indices(), '(', ')') else { continue };
-        let inner = rest[..length].trim_start();
-        let mut start = close + 2 + length - inner.len();
-        let destination = match inner.strip_prefix('<').and_then(|inner| inner.split_once('>')) {
-            Some((destination, _)) => {
-                start += 1;
-                destination
-            }
-            None => inner.split(" \"").next().unwrap_or(inner).trim_end(),
-        };
-        let Some(mut link) = local(destination, start) else { continue };
-        link.range = open..close + 2 + length + 1;
-        link.label = Some(open + 1..close);
-        links.push(link);
-    }
-    links
+fn first_line(text: &str) -> &str {
+    text.split('\n').next().unwrap_or(text)
 }
 
-/// The link for a destination that starts at `start`, unless it is a URL.
-fn local(destination: &str, start: usize) -> Option<Link> {
-    let written = destination.split('#').next()?;
-    let written = written.find(".md?").map_or(written, |dot| &written[..dot + 3]);
-    let has_scheme = written.split('/').next().is_some_and(|first| first.contains(':'));
-    let target = percent_decode_str(written).decode_utf8_lossy();
-    (!written.is_empty() && !has_scheme).then(|| Link::new(Kind::Markdown, &target, start..start + written.len()))
-}
-
-/// `[label]: file.md`
-fn definitions(text: &str) -> impl Iterator<Item = Link> {
-    text.match_indices("]: ").filter_map(|(close, _)| {
-        let label = text[text.ceil_char_boundary(close.saturating_sub(LONGEST))..close].rsplit('\n').next()?;
-        label.trim_start().strip_prefix('[').filter(|label| !label.starts_with('^') && !label.contains(['[', ']']))?;
-        let rest = ahead(text, close + 3);
-        let (inner, end) = rest.trim_start().strip_prefix('<').map_or((rest.trim_start(), ' '), |inner| (inner, '>'));
-        let link = local(inner.split(end).next()?, close + 3 + rest.len() - inner.len())?;
-        path::is_markdown(&link.target).then_some(Link { tentative: true, ..link })
-    })
-}
-
-fn unmatched(chars: impl Iterator<Item = (usize, char)>, deeper: char, wanted: char) -> Option<usize> {
-    let mut depth = 0usize;
-    for (at, c) in chars {
-        if c == wanted && depth == 0 {
-            return Some(at);
-        }
-        depth = depth + usize::from(c == deeper) - usize::from(c == wanted);
-    }
-    None
-}
-
-fn is_name_char(c: char) -> bool {
-    c.is_alphanumeric() || "_-./~".contains(c) || unicode_normalization::char::is_combining_mark(c)
-}
-
-fn mentions(text: &str) -> impl Iterator<Item = Link> {
-    let names = text.match_indices(".md").filter_map(|(dot, _)| {
-        let (end, after) = (dot + 3, &text[dot + 3..]);
-        let continues = |rest: &str| rest.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
-        if continues(after) || after.strip_prefix(['.', '/']).is_some_and(continues) {
-            return None;
-        }
-        let behind = &text[text.ceil_char_boundary(dot.saturating_sub(LONGEST))..dot];
-        let name = &behind[behind.trim_end_matches(is_name_char).len()..];
-        // Chinese and Japanese put no space before a name: it starts with the Latin letters, or after a word like "see".
-        let latin = name.trim_end_matches(|c| !is_cjk(c)).len();
-        let led = name.rmatch_indices(|c| is_cjk(c) && "はをにのとがもでへやば见見看考照在阅読读和与及".contains(c));
-        let mut starts: Vec<usize> = led.take(8).map(|(at, word)| at + word.len()).chain([0]).collect();
-        starts.extend(Some(latin).filter(|at| !starts.contains(at) && name[*at..].starts_with(char::is_alphanumeric)));
-        let names = starts.into_iter().map(move |at| &name[at..]);
-        Some(names.filter(|name| !name.is_empty() && !name.starts_with("//")).map(move |name| dot - name.len()..end))
-    });
-    names.flatten().map(|range| Link::new(Kind::Mention, &text[range.clone()], range))
-}
-
-/// Links in frontmatter values, and bare names under keys that are known to refer to notes.
-pub fn in_frontmatter(text: &str, front: &Frontmatter) -> Vec<Link> {
-    const REFERRING: [&str; 12] = [
-        "relat", "supersed", "see", "link", "ref", "depend", "parent", "child", "replac", "extends", "conflict",
-        "follows",
-    ];
-    let mut links = Vec::new();
-    let mut line_ends = text.match_indices('\n').map(|(at, _)| at).zip(1..);
-    for field in &front.fields {
-        let Some((end, _)) = line_ends.find(|(_, line)| line == field.lines.end()) else { break };
-        let Some(start) = end.checked_sub(field.raw.len()).filter(|start| text.get(*start..end) == Some(&field.raw))
-        else {
-            continue;
-        };
-        if field.key == "name" || field.key == MERGED_FROM {
-            continue;
-        }
-        let mut found = scan(&field.raw);
-        let referring = REFERRING.iter().any(|word| field.key.to_lowercase().contains(word));
-        let mut from = 0;
-        for item in field.items().unwrap_or_default() {
-            let Some(at) = field.raw[from..].find(&item).map(|at| from + at) else { continue };
-            from = at + item.len();
-            let distinctive = item.contains(['_', '-']) && !matches!(field.key.as_str(), "description" | "type");
-            if (referring || distinctive) && !item.is_empty() && !item.contains('[') && !path::is_markdown(&item) {
-                found.push(Link::new(Kind::Value, &item, at..from));
-            }
-        }
-        found.sort_by_key(|link| link.range.start);
-        links.extend(found.into_iter().map(|link| link.shifted(start)));
-    }
-    links
+fn last_line(text: &str) -> &str {
+    text.rsplit('\n').next().unwrap_or(text)
 }
 
 /// A path as a Markdown link's destination.
@@ -294,6 +198,14 @@ mod tests {
             "[[a|A]] [[b.md#x]] [T [x]](my note.md) [U](<c d.md> \"t\") [V](e%20f.md#top) [W](https://x.example/g.md)";
         assert_eq!(firm(text), ["a", "b.md", "my note.md", "c d.md", "e f.md"]);
         assert_eq!(scan("see sub/h.md, 배포.md를 and i.mdx").len(), 2);
+    }
+
+    #[test]
+    fn a_title_a_query_and_an_anchor_are_no_part_of_the_target() {
+        let text =
+            r#"[a](a.md 'x') [b](b.md (x)) [c]( c.md#top "x) y" ) ![d](d.png?raw=1) [e](e (old).md) [f](<f).md>)"#;
+        assert_eq!(firm(text), ["a.md", "b.md", "c.md", "d.png", "e (old).md", "f).md"]);
+        assert_eq!(scan(text)[2].anchor(text), Some("top"));
     }
 
     #[test]

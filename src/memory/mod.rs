@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 
 pub use encoding::{Encoding, decode};
 use limit::Limit;
-use link::{Kind, Link};
+use link::{Kind, Link, Place};
 pub use note::{Note, TYPES};
 use resolve::Resolver;
 pub use resolve::{Target, loose_key};
@@ -71,6 +71,7 @@ pub struct Memory {
     pub carried: BTreeMap<String, Carried>,
     /// The lines with links of each carried `.md` file, since those links must not break either.
     pub unread: Vec<Arc<Note>>,
+    pub place: Place,
     resolver: OnceLock<Resolver>,
 }
 
@@ -110,7 +111,7 @@ impl Memory {
 
     /// The same folder with other notes and another index.
     pub fn with_files(&self, files: impl IntoIterator<Item = Arc<Note>>) -> Self {
-        Self { unread: self.unread.clone(), ..Self::new(files, self.carried.clone()) }
+        Self { unread: self.unread.clone(), place: self.place.clone(), ..Self::new(files, self.carried.clone()) }
     }
 
     /// The notes and the index.
@@ -155,8 +156,9 @@ impl Memory {
         let (bare, stem) = (path::without_extension(&relative), path::stem(to));
         let choices: Vec<String> = match link.kind {
             Kind::Markdown => return link::destination(&relative),
-            Kind::Mention => match link.target.rsplit_once("memory/") {
-                Some((head, _)) => vec![format!("{head}memory/{to}")],
+            Kind::Mention => match self.place.split(from, &link.target) {
+                Some((folder, _)) if folder.ends_with('\\') => vec![format!("{folder}{}", to.replace('/', "\\"))],
+                Some((folder, _)) => vec![format!("{folder}{to}")],
                 None => vec![relative.clone()],
             },
             _ if path::is_markdown(&link.target) => vec![format!("{stem}.md")],

@@ -12,6 +12,35 @@ pub fn without_extension(path: &str) -> &str {
     path.rsplit_once('.').filter(|(_, extension)| extension.eq_ignore_ascii_case("md")).map_or(path, |(rest, _)| rest)
 }
 
+/// Whether it ends like a file's name, and not like a version number or a sentence.
+pub fn has_extension(path: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, extension)| {
+        extension.starts_with(|c: char| c.is_ascii_alphabetic()) && extension.chars().all(|c| c.is_ascii_alphanumeric())
+    })
+}
+
+/// What stands before a colon in the first part of `written`: a URL's scheme, or a drive.
+fn scheme(written: &str) -> Option<&str> {
+    written.split(['/', '\\']).next()?.split_once(':').map(|(scheme, _)| scheme)
+}
+
+/// Whether `written` starts from the top of a disk or from a home folder, on any system.
+pub fn is_absolute(written: &str) -> bool {
+    written.starts_with(['/', '\\', '~', '$'])
+        || scheme(written).is_some_and(|scheme| scheme.len() == 1 || scheme == "file")
+}
+
+pub fn is_url(written: &str) -> bool {
+    scheme(written).is_some() && !is_absolute(written)
+}
+
+/// `written` without Markdown's escapes, as in `my\_note.md`, and with `/` for every other backslash.
+pub fn unescaped(written: &str) -> String {
+    let escapes = |at: usize| written[at + 1..].starts_with(['_', '(', ')', '[', ']', '*', ' ']);
+    let plain = |(at, c): (usize, char)| if c == '\\' { (!escapes(at)).then_some('/') } else { Some(c) };
+    written.char_indices().filter_map(plain).collect()
+}
+
 pub fn stem(path: &str) -> &str {
     without_extension(path.rsplit_once('/').map_or(path, |(_, name)| name))
 }

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::frontmatter::MERGED_FROM;
-use super::link::{Kind, Link};
+use super::link::{Kind, Link, Place, Setting};
 use super::note::TYPES;
 use super::{INDEX, Memory, path};
 use crate::text::{fold, nfc};
@@ -41,9 +41,12 @@ type Table = FxHashMap<String, Vec<String>>;
 
 #[derive(Default)]
 pub struct Resolver {
+    place: Place,
     paths: FxHashMap<String, String>,
     names: Table,
     stems: Table,
+    /// Images and other files, which an embed names without their folder.
+    attachments: Table,
     /// Tried in order: spelling ignored, the type prefix ignored too, names that were merged away.
     loose: [Table; 3],
 }
@@ -60,7 +63,7 @@ pub fn loose_key(name: &str) -> String {
 
 impl Resolver {
     pub fn new(memory: &Memory) -> Self {
-        let mut resolver = Self::default();
+        let mut resolver = Self { place: memory.place.clone(), ..Self::default() };
         let add = |table: &mut Table, key: String, path: &str| {
             let paths = table.entry(key).or_default();
             if paths.last().is_none_or(|last| last != path) {
@@ -72,6 +75,7 @@ impl Resolver {
             resolver.paths.insert(nfc(path).into_owned(), path.clone());
             resolver.paths.insert(path.clone(), path.clone());
             if !path::is_markdown(path) {
+                add(&mut resolver.attachments, nfc(path::stem(path)).into_owned(), path);
                 continue;
             }
             let name = note.and_then(|note| note.name());
@@ -94,22 +98,73 @@ impl Resolver {
 
     pub fn resolve(&self, from: &str, link: &Link) -> Target<'_> {
         let written = link.target.as_str();
+        if !written.contains('\\') || self.on_disk(&path::join(from, written)).is_some() {
+            return self.resolve_as(from, link, written);
+        }
+        let plain = path::unescaped(written);
+        let parts_folders = plain.matches('/').count() > written.matches('/').count();
+        match self.resolve_as(from, link, &plain) {
+            // Such a link opens on Windows alone.
+            Target::Exact(path) if parts_folders && !link.tentative => Target::Loose(path),
+            target => target,
+        }
+    }
+
+    fn resolve_as(&self, from: &str, link: &Link, written: &str) -> Target<'_> {
         let found = match link.kind {
             Kind::Wiki | Kind::Value => self.by_name(from, written),
-            Kind::Markdown | Kind::Mention => self.by_path(from, link),
+            Kind::Mention if self.is_foreign_mention(from, link, written) => None,
+            Kind::Markdown | Kind::Mention => self.by_path(from, link.kind, written),
         };
         match found {
+            // An example of markup, and no link to a note.
+            Some(Target::Exact(file)) if link.is_code() && !path::is_markdown(file) => Target::Elsewhere,
             Some(found) => found,
             None if link.tentative => Target::Elsewhere,
+            None if link.kind == Kind::Wiki && self.is_in_foreign_folder(from, written) => Target::Missing,
             None => self.loosely(written),
         }
+    }
+
+    /// Whether a bare name means a file outside the folder, even if a note has the same name.
+    fn is_foreign_mention(&self, from: &str, link: &Link, written: &str) -> bool {
+        const THE_PROJECTS: [&str; 5] = ["README.md", "CLAUDE.md", "AGENTS.md", "CHANGELOG.md", "CONTRIBUTING.md"];
+        let has_type_prefix =
+            || path::stem(written).split_once(['_', '-']).is_some_and(|(kind, _)| TYPES.contains(&kind));
+        match &link.setting {
+            Setting::Command => self.place.split(from, written).is_none() && !has_type_prefix(),
+            Setting::Label(destination)
+                if path::is_url(destination)
+                    || self.resolve(from, &Link::new(Kind::Markdown, destination, 0..0)) == Target::Elsewhere =>
+            {
+                true
+            }
+            _ => THE_PROJECTS.contains(&written) && !from.eq_ignore_ascii_case(INDEX),
+        }
+    }
+
+    /// `docs/setup.md` is the project's own file unless the folder has a `docs`.
+    fn is_in_foreign_folder(&self, from: &str, written: &str) -> bool {
+        let joined = path::join(from, written);
+        joined.contains('/')
+            && written.contains('/')
+            && self.on_disk(path::parent(&joined)).is_none()
+            && self.place.split(from, written).is_none()
+    }
+
+    /// The file of this folder that a path from outside it leads to.
+    fn entered(&self, from: &str, written: &str) -> Option<&str> {
+        self.on_disk(self.place.split(from, written)?.1)
     }
 
     fn by_name(&self, from: &str, written: &str) -> Option<Target<'_>> {
         let name = nfc(written);
         let stem = path::without_extension(&name);
         let file = format!("{stem}.md");
-        let beside = self.on_disk(&path::join(from, &file)).or_else(|| self.on_disk(&file));
+        let beside = self
+            .on_disk(&path::join(from, &file))
+            .or_else(|| self.on_disk(&file))
+            .or_else(|| self.entered(from, &file));
         let stems = self.stems.get(stem);
         let named =
             self.names.get(name.as_ref()).or(self.names.get(stem).filter(|_| beside.is_none() && stems.is_none()));
@@ -117,36 +172,30 @@ impl Resolver {
             (Some([only]), ..) | (None, None, Some([only])) => Target::Exact(only),
             (_, Some(path), _) => Target::Exact(path),
             (Some(several), ..) | (.., Some(several)) => Target::Ambiguous(several),
-            _ => return self.on_disk(&path::join(from, &name)).filter(|_| name.contains('.')).map(Target::Exact),
+            _ => return self.attachment(from, &name).map(Target::Exact),
         })
     }
 
-    fn by_path(&self, from: &str, link: &Link) -> Option<Target<'_>> {
-        let written = link.target.as_str();
-        // In prose these name the repository's own files, even if a note has the same name.
-        let is_the_projects =
-            ["README.md", "CLAUDE.md", "AGENTS.md", "CHANGELOG.md", "CONTRIBUTING.md"].contains(&written);
-        if link.kind == Kind::Mention && is_the_projects && !from.eq_ignore_ascii_case(INDEX) {
-            return Some(Target::Elsewhere);
-        }
-        let absolute = written.starts_with(['/', '~']);
+    fn attachment(&self, from: &str, name: &str) -> Option<&str> {
+        let anywhere = || self.attachments.get(name).filter(|paths| paths.len() == 1).map(|paths| paths[0].as_str());
+        self.on_disk(&path::join(from, name))
+            .or_else(|| self.on_disk(name))
+            .or_else(anywhere)
+            .filter(|_| name.contains('.'))
+    }
+
+    fn by_path(&self, from: &str, kind: Kind, written: &str) -> Option<Target<'_>> {
+        let absolute = path::is_absolute(written) && written.contains('/');
         let joined = path::join(from, written);
-        if let Some(path) = self.on_disk(&joined).filter(|_| !absolute) {
-            return Some(Target::Exact(path));
-        }
-        // `~/.claude/projects/x/memory/note.md`
-        let tail = written.rsplit_once("memory/").filter(|(head, _)| head.is_empty() || head.ends_with('/'));
-        if let Some(path) = tail.and_then(|(_, tail)| self.on_disk(tail)) {
+        if let Some(path) = self.on_disk(&joined).filter(|_| !absolute).or_else(|| self.entered(from, written)) {
             return Some(Target::Exact(path));
         }
         if absolute || joined.starts_with("../") || !path::is_markdown(written) {
             return Some(Target::Elsewhere);
         }
         let from_top = self.on_disk(&path::join("", written));
-        if link.kind == Kind::Markdown {
-            // `docs/setup.md` is the project's own file unless the folder has a `docs`.
-            let foreign =
-                joined.contains('/') && written.contains('/') && self.on_disk(path::parent(&joined)).is_none();
+        if kind == Kind::Markdown {
+            let foreign = self.is_in_foreign_folder(from, written);
             return from_top.map(Target::Loose).or(foreign.then_some(Target::Elsewhere));
         }
         let anywhere = self.stems.get(nfc(path::without_extension(written)).as_ref()).filter(|paths| paths.len() == 1);

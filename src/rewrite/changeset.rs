@@ -3,12 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::draft::{Draft, Line};
+use super::draft::Draft;
 use super::outcome::Origins;
 use crate::memory::Memory;
-use crate::memory::retired::is_archived;
 use crate::plan::{Edit, Operation, Plan};
-use crate::text::markdown::{anchor_key, heading};
 
 #[derive(Default)]
 pub struct ChangeSet {
@@ -60,17 +58,6 @@ impl ChangeSet {
 
     pub fn origins(&self) -> Origins {
         self.drafts.values().map(|draft| (draft.path.clone(), draft.sources.clone())).collect()
-    }
-
-    /// The file that holds the heading of the old `note` which `anchor` points at; a live one before the archive.
-    pub fn holder_of(&self, note: &str, anchor: &str) -> Option<&str> {
-        let wanted = anchor_key(anchor);
-        let is_it = |line: &Line| {
-            line.source() == Some(note) && heading(&line.text).is_some_and(|(_, text)| anchor_key(text) == wanted)
-        };
-        let made = self.drafts.values().filter(|draft| draft.sources.iter().any(|source| source == note));
-        let holders = made.filter(|draft| draft.body.iter().any(is_it)).map(|draft| draft.path.as_str());
-        holders.min_by_key(|path| is_archived(path))
     }
 
     /// The draft of a note that is still there, made on first use.

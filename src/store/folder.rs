@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use super::file::failed;
+use crate::memory::link::Place;
 use crate::memory::recall::Times;
 use crate::memory::{Carried, INDEX, Memory, Note, path};
 use crate::text::digest;
@@ -60,6 +61,7 @@ impl Folder {
         }
         let mut memory = Memory::new(notes, carried);
         memory.unread = unread;
+        memory.place = Place::of(&root);
         Ok(Self { root, memory, entries })
     }
 

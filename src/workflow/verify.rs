@@ -37,7 +37,9 @@ pub struct Verification<'a> {
 
 impl<'a> Verification<'a> {
     pub fn of(context: &'a Context, before: &Path, after: &Path) -> Result<Self> {
-        let pair = Pair::read(before, after)?;
+        let mut pair = Pair::read(before, after)?;
+        // AFTER is to take BEFORE's place, so a full path to a note means the same in both.
+        pair.after.memory.place = pair.before.memory.place.clone();
         for folder in [&pair.before, &pair.after] {
             context.warn_if_interrupted(&folder.root);
             context.notices(&folder.notices());

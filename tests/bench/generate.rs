@@ -5,7 +5,7 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use fastrand::Rng;
-use serde_json::json;
+use serde_json::{Value, json};
 
 const COMMON: &str = "the a is to of and in it for when before after never always run test build deploy check fails because user \
     file branch config error must only with from that not on by so then use keep server request change";
@@ -110,4 +110,30 @@ pub fn retype(before: &Path, after: &Path, notes: usize) {
         .map(|(_, line)| line)
         .collect();
     fs::write(after.join("MEMORY.md"), index).unwrap();
+}
+
+/// A note of `lines` lines of Japanese, each of which mentions `b.md`, and a plan that merges `b.md` away.
+pub fn mentions(dir: &Path, lines: usize) -> Value {
+    fs::create_dir_all(dir).unwrap();
+    let steps: String = (1..=lines).map(|step| format!("手順{step}の詳細はb.mdを参照\n")).collect();
+    let index = "- [A](a.md) — one\n- [B](b.md) — two\n- [Steps](steps.md) — three\n";
+    for (name, text) in [("MEMORY.md", index), ("a.md", "One.\n"), ("b.md", "Two.\n"), ("steps.md", &steps)] {
+        fs::write(dir.join(name), text).unwrap();
+    }
+    json!({"operations": [{"op": "merge", "sources": ["a.md", "b.md"], "target": "a.md"}]})
+}
+
+/// A plan for a [`Writer::folder`] of `notes` notes. Of every twelve it makes two into two others, which keep a few
+/// lines and leave the rest to the archive, and archives a third whole.
+pub fn reshaping(notes: usize) -> Value {
+    let operations = (0..notes - 2).step_by(12).flat_map(|at| {
+        let [first, second, third] = [at, at + 1, at + 2].map(|at| format!("note_{at}.md"));
+        let keep = |note: &str, lines: &str| json!({"keep": format!("{note}:{lines}")});
+        let parts = json!([
+            {"target": first, "description": "What holds", "body": [keep(&first, "8-14"), keep(&second, "8-10")]},
+            {"target": format!("part_{at}.md"), "description": "The details", "body": [keep(&second, "12-18")]},
+        ]);
+        [json!({"op": "reshape", "sources": [first, second], "notes": parts}), json!({"op": "archive", "note": third})]
+    });
+    json!({"version": 2, "operations": operations.collect::<Vec<_>>()})
 }

@@ -52,6 +52,22 @@ fn time(label: &str, dir: &Path, program: &str, arguments: &str, runs: usize) ->
     median
 }
 
+/// Times `rewrite` at `size` and at ten times that. `make` writes the folder and returns the plan.
+fn time_plans(
+    dir: &Path,
+    label: &str,
+    unit: &str,
+    size: usize,
+    mut make: impl FnMut(&Path, usize) -> serde_json::Value,
+) {
+    let [small, large] = [size, 10 * size].map(|size| {
+        let name = format!("{size}-{unit}");
+        std::fs::write(dir.join("plan.json"), make(&dir.join(&name), size).to_string()).unwrap();
+        time(&format!("{label}, {size} {unit}"), dir, PROGRAM, &format!("rewrite {name} --out out --plan plan.json"), 3)
+    });
+    println!("  ten times the input takes {:.1} times as long", large / small);
+}
+
 fn main() {
     let scratch = tempfile::tempdir().unwrap();
     let (dir, mut writer) = (scratch.path(), generate::Writer::new());
@@ -106,6 +122,14 @@ fn main() {
             large[2] / small[2]
         );
     }
+
+    // Its own writer, so that these runs do not change the input of the next.
+    let mut writer_of_reshaped = generate::Writer::new();
+    time_plans(dir, "reshape and archive", "notes", 1000, |folder, notes| {
+        writer_of_reshaped.folder(folder, notes, 3000);
+        generate::reshaping(notes)
+    });
+    time_plans(dir, "relink Japanese", "lines", 4000, generate::mentions);
 
     writer.folder(&dir.join("usual"), 120, 3000);
     writer.transcript(&dir.join("talk.jsonl"), 1_000_000_000);
