@@ -70,6 +70,8 @@ impl Maker {
             format!("[label]({relative})"),
             format!("`{relative}`"),
             "[[unwritten]]".into(),
+            format!("https://example.com/memory/{to}"),
+            format!("`vendor/{to}`"),
         ])
     }
 
@@ -224,6 +226,8 @@ fn run_case(seed: u64) -> Vec<String> {
         let mode = Permissions::from_mode(maker.pick(&[0o644, 0o600, 0o664]));
         std::fs::set_permissions(sandbox.path("memory").join(path), mode).unwrap();
     }
+
+    sandbox.age();
 
     let mut report = sandbox.apply_plan(plan, &format!("--allow-large-loss {flags}"));
     if flags == "--safe-only" {

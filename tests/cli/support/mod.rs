@@ -128,6 +128,7 @@ impl Sandbox {
     pub fn copy_of(folder: &Path) -> Self {
         let sandbox = Self::new::<&str>(&[]);
         tree(folder).into_iter().for_each(|(name, (bytes, ..))| sandbox.write(&format!("memory/{name}"), bytes));
+        sandbox.age();
         sandbox
     }
 
@@ -159,6 +160,14 @@ impl Sandbox {
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), bytes).unwrap();
+    }
+
+    /// Makes the files of `memory` years old, each a day younger than the one before.
+    pub fn age(&self) {
+        for (name, day) in tree(&self.path("memory")).keys().zip(19_000..) {
+            let file = fs::File::options().write(true).open(self.path("memory").join(name)).unwrap();
+            file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(day * 86_400)).unwrap();
+        }
     }
 
     pub fn append(&self, name: &str, text: &str) {
@@ -227,7 +236,7 @@ impl Sandbox {
         self.run(&format!("{arguments} --format json")).json()
     }
 
-    /// Rewrites `memory` into `out`, asserts the seven promises, and returns the report.
+    /// Rewrites `memory` into `out`, asserts the promises, and returns the report.
     #[track_caller]
     pub fn rewrite(&self, flags: &str) -> Value {
         promises::rewrite(self, flags)

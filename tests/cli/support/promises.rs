@@ -1,4 +1,4 @@
-//! The seven promises, checked with plain regular expressions that share nothing with the program.
+//! The promises, checked with plain regular expressions that share nothing with the program.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -8,6 +8,8 @@ use regex::Regex;
 use unicode_normalization::UnicodeNormalization;
 
 use super::{Sandbox, Tree, Value, texts, tree};
+
+mod meaning;
 
 type Notes = BTreeMap<String, String>;
 
@@ -90,7 +92,7 @@ pub fn rewrite(sandbox: &Sandbox, flags: &str) -> Value {
     report
 }
 
-/// Reviews the result in `out`, and asserts the first six promises of the copy that it makes.
+/// Reviews the result in `out`, and asserts the promises of the copy that it makes.
 #[track_caller]
 pub fn review(sandbox: &Sandbox, flags: &str) -> Value {
     run_and_check(sandbox, &format!("review out {flags}"))
@@ -109,6 +111,7 @@ fn run_and_check(sandbox: &Sandbox, command: &str) -> Value {
     links_reach_their_text(sandbox, &report, &before, &after);
     the_index_fits_and_reaches_every_note(sandbox, &report, &after);
     other_files_are_untouched(sandbox, &report, &source);
+    meaning::is_kept(&report, &before, &after, [&source, &tree(&sandbox.path("out"))]);
     report
 }
 
@@ -167,6 +170,8 @@ fn links_reach_their_text(sandbox: &Sandbox, report: &Value, before: &Notes, aft
         let is_rewritten = path == "MEMORY.md"
             || applied(report).any(|operation| names(operation, path))
             || is_retired(path, text)
+            || before.get(path).is_some_and(|old| old.lines().count() != text.lines().count())
+            || path.starts_with("index-")
             || answers(report).any(|change| change["old"]["file"] == *path);
         for (old, new) in
             before.get(path).filter(|_| !is_rewritten).iter().flat_map(|old| old.lines().zip(text.lines()))
@@ -175,8 +180,10 @@ fn links_reach_their_text(sandbox: &Sandbox, report: &Value, before: &Notes, aft
                 |link: &str| resolve(before, path, link).map(|note| report["moves"][note].as_str().unwrap_or(note));
             let reached: Vec<&str> =
                 links(new).into_iter().filter_map(|link| resolve(after, path, link)).map(String::as_str).collect();
+            // A link with an anchor follows its heading, which may be in another part of a split.
             links(old)
                 .into_iter()
+                .filter(|link| !old.contains(&format!("{link}#")))
                 .filter_map(went)
                 .for_each(|home| assert!(home == path || reached.contains(&home), "4: {path}: `{new}` misses {home}"));
         }
