@@ -10,9 +10,10 @@ impl Known {
     /// Whether `fact`, wherever `text` has it, is made of names that are here.
     pub fn has_parts_of(&self, fact: &Fact, text: &str) -> bool {
         match fact.kind {
-            Kind::Number => self.has_numbered(fact, text),
+            Kind::Number => self.has_numbered(fact, text) || self.has_unspaced(fact, text),
             Kind::Flag | Kind::Path | Kind::Identifier => {
-                self.has_alternatives(&fact.text) || self.has_member(&fact.text) || self.has_family(&fact.text)
+                let word = &fact.text;
+                self.has_alternatives(word) || self.has_member(word) || self.has_family(word) || self.has_singular(word)
             }
             _ => false,
         }
@@ -44,6 +45,22 @@ impl Known {
     /// `TestLogin` for `TestLogin_RejectsExpired`, whose style changes at the cut. `MAX_RETRY` is not `MAX_RETRY_DELAY`.
     fn has_family(&self, word: &str) -> bool {
         has_hump(word) && word.chars().all(char::is_alphabetic) && self.has_word_starting(&format!("{word}_"))
+    }
+
+    /// "two `ParseError`s", written without the backticks.
+    fn has_singular(&self, word: &str) -> bool {
+        let is_type = word.starts_with(char::is_uppercase) && has_hump(word) && word.chars().all(char::is_alphabetic);
+        is_type && word.strip_suffix('s').is_some_and(|one| self.has_word_starting(one))
+    }
+
+    /// "250 kK" for `up-to-250kK`, with a unit that is not known as one.
+    fn has_unspaced(&self, number: &Fact, text: &str) -> bool {
+        let text = normal(text);
+        let is_glued = |fact: Fact| {
+            let unit: String = text[fact.range.end..].trim_start().chars().take_while(|c| c.is_alphabetic()).collect();
+            !unit.is_empty() && self.has_word_starting(&format!("{}{unit}", fact.text))
+        };
+        extract(&text).into_iter().filter(|fact| fact.wanted == number.wanted).all(is_glued)
     }
 
     /// The 8 of `TASK-7/8` and of "task 8", if `TASK-8` is here.
@@ -83,6 +100,13 @@ mod tests {
         let text =
             "`_Pool.idle_limit`, `_Pool::idle_limit`, --fast/--slow, read.go/write.go, TestLogin, TASK-7/8, task 8";
         assert_eq!(invented(text), [""; 0]);
+    }
+
+    #[test]
+    fn a_plural_or_a_space_before_a_unit_invents_nothing() {
+        let known = Known::of("A non-ParseError is thrown up-to-250kK.");
+        let is_known = |text: &str| known.lacks(text).iter().all(|fact| known.has_parts_of(fact, text));
+        assert!(is_known("ParseErrors at 250 kK") && !is_known("at 250 ms") && !is_known("at 50 kK"));
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! Cuts a note into the sentences that are compared.
 
+use crate::memory::stamp::is_stamp;
 use std::collections::BTreeMap;
 
 use super::bookkeeping::{self, is_archive_list, is_page};
@@ -75,13 +76,14 @@ pub fn sentences_in(memory: &Memory, note: &Note) -> Vec<Sentence> {
     found
 }
 
-/// A line that only points to other notes says nothing, and an old description is still a label.
+/// A line that only points to other notes, or dates the text below, says nothing, and an old description is still a label.
 fn set_bookkeeping_apart(memory: &Memory, note: &Note, found: &mut Vec<Sentence>) {
     for number in note.body_lines() {
         let line = note.line(number);
         let labels = match bookkeeping::former_field(note, line) {
             Some(value) => label(memory, note, number, value),
             None if bookkeeping::signpost(memory, &note.path, line).is_some() => Vec::new(),
+            None if is_stamp(line) => Vec::new(),
             None => continue,
         };
         // A sentence that runs on into the next line holds more than this one.
