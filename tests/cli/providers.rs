@@ -118,11 +118,9 @@ fn two_thousand_notes_go_through_a_32k_context_and_an_interrupted_run_resumes() 
     is_down.store(false, Ordering::SeqCst);
     let report = sandbox.run(&command).ok().json();
     let groups = server.calls().len() - failed_run + 5;
-    assert!(
-        report["usage"]["cached"] == 5
-            && report["after"]["notes"]
-                == 2000 - groups + tree(&sandbox.path("out")).keys().filter(|name| name.starts_with("index-")).count()
-    );
+    let pages = tree(&sandbox.path("out")).keys().filter(|name| name.starts_with("index-")).count();
+    assert_eq!(report["usage"]["cached"], 5);
+    assert_eq!(report["after"]["live_notes"], 2000 - groups + pages);
     assert!(report["after"]["unreachable"] == 0 && statuses(&report).iter().all(|status| *status == "safe"));
     let sent: usize = server
         .calls()

@@ -4,7 +4,7 @@ use crate::support::*;
 fn a_rejected_operation_is_taken_out_of_the_copy_and_can_come_back() {
     let sandbox = Sandbox::rewritten();
     let first = texts(&sandbox.path("out"));
-    let report = sandbox.json("review out --reject 1,8 --accept 2");
+    let report = sandbox.json("review out --reject 1,10 --accept 2");
     assert_eq!(statuses(&report)[..3], ["withheld", "review", "review"]);
     assert_eq!(sandbox.read("out/deploy_canary.md"), sandbox.read("memory/deploy_canary.md"));
     assert!(

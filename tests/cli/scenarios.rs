@@ -20,7 +20,7 @@ fn every_scenario_gives_its_expected_folder_and_keeps_the_promises() {
 #[test]
 fn the_demo_plan_applies_whole() {
     let report = Sandbox::rewritten().rewrite("--plan plan.json");
-    assert_eq!(statuses(&report), ["review", "review", "review", "review", "safe", "review", "review"]);
+    assert_eq!(statuses(&report), [&["review"; 4][..], &["safe"], &["review"; 4]].concat());
     assert_eq!(report["conflicts"].as_array().unwrap().len(), 1);
 }
 

@@ -49,7 +49,8 @@ fn a_heading_of_the_plan_goes_above_the_texts_own() {
 
 #[test]
 fn a_reshape_takes_the_heading_along() {
-    let sandbox = Sandbox::indexed(&[("oven.md", "## At home\n\nAny tray.\n\n## In the shop\n\nSteel trays only.\n".into())]);
+    let sandbox =
+        Sandbox::indexed(&[("oven.md", "## At home\n\nAny tray.\n\n## In the shop\n\nSteel trays only.\n".into())]);
     let notes = json!([{"target": "oven.md", "body": [{"keep": "oven.md:7"}, {"text": "Dough proves overnight."}]}]);
     sandbox.operate(json!({"op": "reshape", "sources": ["oven.md"], "notes": notes}));
     assert!(sandbox.read("out/oven.md").contains("## In the shop\n\nSteel trays only.\n\n---\n\nDough proves"));
