@@ -2,11 +2,14 @@
 
 pub use imp::*;
 
+/// The ids of a user and a group.
+pub type Owner = (u32, u32);
+
 #[cfg(unix)]
 mod imp {
     use std::fs::{File, Metadata, Permissions};
     use std::io;
-    use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+    use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
     use std::os::unix::process::CommandExt;
     use std::path::Path;
     use std::process::Command;
@@ -26,6 +29,19 @@ mod imp {
 
     pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
         std::fs::set_permissions(path, Permissions::from_mode(mode))
+    }
+
+    pub fn owner(metadata: &Metadata) -> Option<super::Owner> {
+        Some((metadata.uid(), metadata.gid()))
+    }
+
+    /// Only root may give a file away, and some file systems have no owners, so it is no error if this fails.
+    pub fn try_to_give(path: &Path, (user, group): super::Owner) {
+        let _ = std::os::unix::fs::lchown(path, Some(user), Some(group));
+    }
+
+    pub fn is_hard_linked(metadata: &Metadata) -> bool {
+        metadata.nlink() > 1
     }
 
     /// Creates the folder and any above it, readable by their owner only.
@@ -76,6 +92,18 @@ mod imp {
         let mut permissions = std::fs::metadata(path)?.permissions();
         permissions.set_readonly(mode & 0o200 == 0);
         std::fs::set_permissions(path, permissions)
+    }
+
+    /// A new file inherits the access list of its folder.
+    pub fn owner(_: &Metadata) -> Option<super::Owner> {
+        None
+    }
+
+    pub fn try_to_give(_: &Path, _: super::Owner) {}
+
+    /// The standard library cannot count a file's names here.
+    pub fn is_hard_linked(_: &Metadata) -> bool {
+        false
     }
 
     /// A folder under the user's profile inherits an owner-only access list.

@@ -1,6 +1,7 @@
 //! Where Claude Code keeps things: memory folders, settings and transcripts.
 
 pub mod hooks;
+pub mod instructions;
 pub mod passages;
 pub mod project;
 mod transcript;

@@ -1,4 +1,4 @@
-//! The project that a memory folder is about: its checkouts, its files and its `CLAUDE.md`.
+//! The project that a memory folder is about: its checkouts and its files.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -49,16 +49,9 @@ impl Project {
         [self.root.clone()].into_iter().chain(worktrees).collect()
     }
 
-    /// Each file of instructions, with its text.
-    pub fn instructions(&self) -> Vec<(PathBuf, String)> {
-        let folders: BTreeSet<&PathBuf> = [&self.root, &self.checkout, &self.working].into();
-        let files = folders
-            .into_iter()
-            .flat_map(|folder| ["CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md"].map(|name| folder.join(name)));
-        files
-            .filter(|file| file.is_file())
-            .filter_map(|file| Some((file.clone(), crate::store::read_optional(&file).ok()??)))
-            .collect()
+    /// The folders whose instructions an agent at work here reads.
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.working.ancestors().take_while(|folder| folder.starts_with(&self.checkout)).chain([self.root.as_path()])
     }
 
     /// Which of `paths` are gone. Notes give paths from any depth, so a path that ends some file's is not.

@@ -13,7 +13,7 @@ use crate::memory::retired::is_archived;
 use crate::memory::{INDEX, Note, link, loose_key, path};
 use crate::rewrite::Quote;
 use crate::rewrite::rejection::Rejection;
-use crate::text::{nfc, squash};
+use crate::text::{managed, nfc, squash};
 
 /// The model can neither change nor cite the index's link-less lines, so a large mass of them is not worth its cost.
 const INDEX_TEXT: usize = 4000;
@@ -57,9 +57,11 @@ impl<'a> Material<'a> {
         }
         let mut notes: Vec<&Note> = self.folder.notes().filter(|note| !is_archived(&note.path)).collect();
         notes.sort_by_key(|note| entries.get(note.path.as_str()).map_or(usize::MAX, |(at, _)| *at));
+        let held = self.folder.protection.held_names(self.folder.memory);
         let part = |note: &&'a Note| {
             let own = entries.get(note.path.as_str()).map_or(&[][..], |(_, items)| items);
-            Part { path: Some(&note.path), text: Sendable(self.note(note, own, !entries.is_empty(), mark)) }
+            let (is_unlisted, is_held) = (!entries.is_empty() && own.is_empty(), held.contains_key(&note.path));
+            Part { path: Some(&note.path), text: Sendable(self.note(note, own, is_unlisted, is_held, mark)) }
         };
         let mut parts: Vec<Part> = notes.par_iter().map(part).collect();
         let passage = |passage: &Quote| Part {
@@ -70,11 +72,12 @@ impl<'a> Material<'a> {
         parts
     }
 
-    fn note(&self, note: &Note, entries: &[&Item], has_index: bool, mark: &str) -> String {
+    fn note(&self, note: &Note, entries: &[&Item], is_unlisted: bool, is_held: bool, mark: &str) -> String {
         let masked = note.with_text(self.folder.secrets.mask(&note.text));
         let rejected = self.rejections.iter().filter(|rejection| rejection.notes.keys().next() == Some(&note.path));
         let rejected = rejected.filter(|rejection| !rejection.notes.keys().any(|path| self.folder.excludes(path)));
         let size = format!("{} bytes", nfc(masked.body()).len());
+        let is_protected = self.folder.protection.of(note).is_some() || !managed::ranges(&note.text).is_empty();
         let flags = [
             masked.kind(),
             masked.modified(),
@@ -82,8 +85,9 @@ impl<'a> Material<'a> {
             note.is_cut_by_recall().then_some("too long"),
             (!note.front.repairs().is_empty()).then_some("invalid frontmatter"),
             note.is_retired().then_some("retired"),
-            self.folder.protection.of(note).map(|_| "protected"),
-            (has_index && entries.is_empty()).then_some("unlisted"),
+            is_protected.then_some("protected"),
+            (is_held && !is_protected).then_some("must keep its path"),
+            is_unlisted.then_some("unlisted"),
         ];
         let mut text =
             format!("{mark} {} ({})\n", note.path, flags.into_iter().flatten().collect::<Vec<_>>().join(", "));

@@ -19,6 +19,7 @@ mod index;
 mod links;
 mod ops;
 mod options;
+mod origins;
 mod outcome;
 mod reasons;
 pub mod rejection;
@@ -31,6 +32,7 @@ use crate::memory::Memory;
 use crate::plan::Plan;
 use crate::secrets::Secrets;
 use crate::text::grouped;
+pub use archive::list::is_list as is_archive_list;
 use context::Context;
 use links::Relinker;
 pub use options::Options;
@@ -60,7 +62,7 @@ pub fn rewrite(before: &Memory, secrets: &Secrets, plan: &Plan, options: &Option
     bookkeeping.extend(index.upkeep);
     let notices = index.notices.into_iter().chain(growth_notice(before, &index.after)).collect();
     Ok(Outcome {
-        origins: archive::origins(before, &index.after, &set),
+        origins: origins::of(before, &index.after, &set),
         after: index.after,
         operations,
         conflicts,

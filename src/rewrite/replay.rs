@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ops::REPAIRED;
 use super::rejection::state;
-use super::{Answer, Decision, Effect, Options, Status, Verdict, rewrite};
+use super::{Answer, Decision, Effect, Options, Origins, Outcome, Status, Verdict, rewrite};
 use crate::memory::{INDEX, Memory, Note};
 use crate::plan::{Listing, Op, Operation, Plan, Span};
 use crate::secrets::Secrets;
@@ -192,7 +192,7 @@ impl Recipe {
     }
 
     /// What the same operations make of the `live` folder. Fails unless they do exactly what they did before.
-    fn replay(&self, live: &Memory) -> Result<Memory> {
+    fn replay(&self, live: &Memory) -> Result<Outcome> {
         let Self { plan, applied, .. } = self;
         self.ensure_current(live, |id| applied.contains_key(&id))?;
         let mut options = Options { allow_large_loss: true, ..self.options.clone() };
@@ -212,15 +212,17 @@ impl Recipe {
                 verdict.summary()
             );
         }
-        Ok(outcome.after)
+        Ok(outcome)
     }
 
     /// What the live folder should become: the result, with the files `edited` in the copy and whatever was written since.
-    pub fn combine(&self, live: &Memory, copy: &Memory, edited: &[String]) -> Result<Memory> {
+    /// `origins` are the copy's, and become those of what is returned.
+    pub fn combine(&self, live: &Memory, copy: &Memory, edited: &[String], origins: &mut Origins) -> Result<Memory> {
         if [&self.source_digest, &copy.fingerprint()].contains(&&live.fingerprint()) {
             return Ok(live.with_files(copy.files().cloned()));
         }
-        let replayed = self.replay(live)?;
+        let Outcome { after: replayed, origins: now, .. } = self.replay(live)?;
+        *origins = now;
         if edited.is_empty() {
             return Ok(replayed);
         }
@@ -243,12 +245,13 @@ impl Recipe {
         }
         let combined = live.with_files(files.into_values());
         let Options { limit, pin, exclude, .. } = self.options.clone();
-        Ok(rewrite(
-            &combined,
-            &Secrets::of(combined.files()),
-            &Plan::default(),
-            &Options { limit, pin, exclude, ..Options::default() },
-        )?
-        .after)
+        let options = Options { limit, pin, exclude, ..Options::default() };
+        let tidied = rewrite(&combined, &Secrets::of(combined.files()), &Plan::default(), &options)?;
+        for (path, sources) in tidied.origins {
+            let older = |source: String| origins.get(&source).cloned().unwrap_or_else(|| vec![source]);
+            let sources: Vec<String> = sources.into_iter().flat_map(older).collect();
+            origins.entry(path).or_default().extend(sources);
+        }
+        Ok(tidied.after)
     }
 }

@@ -1,32 +1,35 @@
-//! Works out what `apply` and `undo` must do to a live folder that others may have written to.
+//! Works out what `apply` must do to a live folder that others may have written to.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use jiff::Timestamp;
 
 use super::file::failed;
 use super::folder::Folder;
-use super::history::{Action, Blobs, History, Record};
+use super::history::{Action, Blobs, Record};
 use super::inherited::Inherited;
 use super::saved_result::SavedResult;
-use super::transaction::{Step, Version, is_at};
+use super::transaction::{Step, Version};
 use crate::memory::{INDEX, Note};
-use crate::platform;
-use crate::text::{digest, some_of};
+use crate::platform::{self, Owner};
+use crate::rewrite::Origins;
+use crate::text::digest;
 
-/// A change that is ready for [`History::commit`].
+/// A change that is ready for [`super::history::History::commit`].
 pub struct Prepared {
     pub record: Record,
     pub blobs: Blobs,
+    /// Files are replaced and never written in place, so the other names of these keep the old text.
+    pub hard_linked: Vec<PathBuf>,
 }
 
 impl Prepared {
-    fn new(action: Action, time: Timestamp) -> Self {
+    pub(super) fn new(action: Action, time: Timestamp) -> Self {
         let record = Record {
             id: 0,
             action,
@@ -36,18 +39,19 @@ impl Prepared {
             steps: Vec::new(),
             folders: Vec::new(),
             operations: Vec::new(),
+            origins: Origins::new(),
         };
-        Self { record, blobs: Blobs::new() }
+        Self { record, blobs: Blobs::new(), hard_linked: Vec::new() }
     }
 
-    fn version(&mut self, bytes: Vec<u8>, mode: u32, modified: SystemTime) -> Version {
+    pub(super) fn version(&mut self, bytes: Vec<u8>, mode: u32, modified: SystemTime, owner: Option<Owner>) -> Version {
         let digest = digest(&bytes);
         self.blobs.insert(digest.clone(), bytes);
-        Version { digest, mode, modified }
+        Version { digest, mode, modified, owner }
     }
 
     /// The file as it is now, or with the `known` bytes that it had when the folder was read.
-    fn current(&mut self, path: &Path, known: Option<&[u8]>) -> Result<Option<Version>> {
+    pub(super) fn current(&mut self, path: &Path, known: Option<&[u8]>) -> Result<Option<Version>> {
         let Ok(metadata) = fs::symlink_metadata(path) else { return Ok(None) };
         if !metadata.is_file() {
             bail!(
@@ -56,7 +60,9 @@ impl Prepared {
             );
         }
         let bytes = known.map_or_else(|| fs::read(path), |bytes| Ok(bytes.to_vec())).map_err(failed("read", path))?;
-        Ok(Some(self.version(bytes, platform::mode(&metadata), metadata.modified().map_err(failed("read", path))?)))
+        let modified = metadata.modified().map_err(failed("read", path))?;
+        self.hard_linked.extend(platform::is_hard_linked(&metadata).then(|| path.to_owned()));
+        Ok(Some(self.version(bytes, platform::mode(&metadata), modified, platform::owner(&metadata))))
     }
 }
 
@@ -68,7 +74,8 @@ pub fn prepare_apply(
     now: Timestamp,
 ) -> Result<Prepared> {
     let mut prepared = Prepared::new(Action::Apply, now);
-    let wanted = saved.recipe.combine(&live.memory, &copy.memory, edited)?;
+    let mut origins = saved.origins.clone();
+    let wanted = saved.recipe.combine(&live.memory, &copy.memory, edited, &mut origins)?;
     let mut changes: BTreeMap<&str, Option<Vec<u8>>> = live
         .memory
         .files()
@@ -107,7 +114,7 @@ pub fn prepare_apply(
         );
     }
 
-    let (mut folders, inherited) = (BTreeSet::new(), Inherited::new(live, &saved.origins));
+    let (mut folders, inherited) = (BTreeSet::new(), Inherited::new(live, &origins));
     for (path, bytes) in changes {
         let known = live.memory.file(path).map(|note| note.bytes());
         let before = if known.is_some() || live.memory.carried.contains_key(path) {
@@ -115,17 +122,21 @@ pub fn prepare_apply(
         } else {
             None
         };
-        if known.is_none() && before.is_some() && !edited.iter().any(|name| name == path) {
+        let is_edited = edited.iter().any(|name| name == path);
+        if known.is_none() && before.is_some() && !is_edited {
             bail!(
                 "{path} has appeared in the live folder since the rewrite\nNothing was changed. Run `memdream rewrite` again."
             );
         }
         let in_copy = fs::metadata(copy.root.join(path)).ok().map(|metadata| platform::mode(&metadata));
-        let mode =
-            before.as_ref().map_or(in_copy.unwrap_or(0o644), |before| before.mode & (in_copy.unwrap_or(0o777) | 0o700));
-        let inherited = inherited.modified(path).filter(|_| !edited.iter().any(|name| name == path));
-        let modified = inherited.map_or_else(|| SystemTime::try_from(now), Ok)?;
-        let after = bytes.map(|bytes| prepared.version(bytes, mode, modified));
+        // A source may have been made private since the copy was written. What the user added has no source.
+        let is_users_own = is_edited && before.is_none() && !saved.recipe.files.contains_key(path);
+        let of_sources = inherited.mode(path).filter(|_| !is_users_own);
+        let modes = [before.as_ref().map(|before| before.mode), in_copy, of_sources];
+        let mode = modes.into_iter().flatten().reduce(|a, b| a & (b | 0o700)).unwrap_or(0o644);
+        let modified = inherited.modified(path).filter(|_| !is_edited).map_or_else(|| SystemTime::try_from(now), Ok)?;
+        let owner = before.as_ref().and_then(|before| before.owner);
+        let after = bytes.map(|bytes| prepared.version(bytes, mode, modified, owner));
         folders.extend(
             path.match_indices('/')
                 .map(|(at, _)| path[..at].to_owned())
@@ -140,70 +151,7 @@ pub fn prepare_apply(
         .sort_by_key(|step| (step.after.is_none(), step.path.eq_ignore_ascii_case(INDEX), step.before.is_some()));
     prepared.record.folders = folders.into_iter().collect();
     prepared.record.operations = saved.operations.clone();
-    Ok(prepared)
-}
-
-/// The latest `apply` that has not been undone.
-pub fn undoable(records: &[Record]) -> Option<&Record> {
-    records
-        .iter()
-        .rfind(|record| record.action == Action::Apply && !records.iter().any(|undo| undo.undoes == Some(record.id)))
-}
-
-pub fn prepare_undo(history: &History, applied: &Record, now: Timestamp) -> Result<Prepared> {
-    let mut prepared = Prepared::new(Action::Undo, now);
-    prepared.record.undoes = Some(applied.id);
-    let saved = |version: &Version| {
-        let bytes = fs::read(history.snapshot(applied.id).join(&version.digest))
-            .ok()
-            .filter(|bytes| digest(bytes) == version.digest);
-        bytes.with_context(|| {
-            format!(
-                "the snapshot {} is gone or damaged, so change {} cannot be undone\n`memdream log` shows what it did.",
-                history.snapshot(applied.id).display(),
-                applied.id
-            )
-        })
-    };
-    let mut conflicts = Vec::new();
-    for step in applied.steps.iter().rev() {
-        let path = history.folder.join(&step.path);
-        if is_at(&path, &step.before) {
-            continue;
-        }
-        let before = prepared.current(&path, None)?;
-        let mut after = step
-            .before
-            .as_ref()
-            .map(|old| anyhow::Ok(prepared.version(saved(old)?, old.mode, old.modified)))
-            .transpose()?;
-        if before.as_ref().map(|now| &now.digest) != step.after.as_ref().map(|written| &written.digest) {
-            // The index gains a line in almost every conversation, so its lines are merged.
-            let note = |version: &Option<Version>| {
-                Note::read(
-                    INDEX,
-                    version
-                        .as_ref()
-                        .map_or(Some(Vec::new()), |version| prepared.blobs.get(&version.digest).cloned())?,
-                )
-            };
-            let written = step.after.as_ref().map(&saved).transpose()?.and_then(|bytes| Note::read(INDEX, bytes));
-            match (note(&after), written, note(&before), &before) {
-                (Some(ours), Some(base), Some(theirs), Some(current)) if step.path == INDEX => {
-                    let merged = ours.with_changes(&base.line_digests(), &theirs);
-                    after = Some(prepared.version(merged.bytes().to_vec(), current.mode, SystemTime::try_from(now)?));
-                }
-                _ => conflicts.push(step.path.as_str()),
-            }
-        }
-        prepared.record.steps.push(Step { path: step.path.clone(), before, after });
-    }
-    if !conflicts.is_empty() {
-        bail!(
-            "{} changed after it was applied, and undoing would lose that\nNothing was changed. The old files are in {}, listed in its record.json.",
-            some_of(&conflicts, 5),
-            history.snapshot(applied.id).display()
-        );
-    }
+    origins.retain(|path, _| live.memory.file(path).is_none());
+    prepared.record.origins = origins;
     Ok(prepared)
 }

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::file::{failed, load, save};
 use super::state::{FolderState, Lock};
 use super::transaction::{self, Step, Transaction};
+use crate::rewrite::Origins;
 use crate::rewrite::rejection::Rejection;
 use crate::{interrupt, platform};
 
@@ -42,6 +43,9 @@ pub struct Record {
     /// Folders that it created, which `undo` removes again.
     pub folders: Vec<String>,
     pub operations: Vec<Rejection>,
+    /// What each file that it added was made from.
+    #[serde(default, skip_serializing_if = "Origins::is_empty")]
+    pub origins: Origins,
 }
 
 impl Record {
@@ -146,7 +150,7 @@ impl<'a> History<'a> {
         let (staging, pending) = (self.dir.join("staging"), self.dir.join("pending"));
         save(&staging.join(RECORD), record)?;
         for (digest, bytes) in blobs {
-            transaction::write_synced(&staging.join(digest), bytes, 0o600, record.time.try_into()?)?;
+            transaction::write_synced(&staging.join(digest), bytes, 0o600, record.time.try_into()?, None)?;
         }
         platform::sync_dir(&staging).map_err(failed("write", &staging))?;
         let transaction = Transaction { folder: self.folder, steps: &record.steps, tag: "" };

@@ -33,19 +33,29 @@ impl<'a> Inherited<'a> {
         [path].into_iter().chain(others).filter_map(|source| self.files.get(source).copied()).collect()
     }
 
-    /// A page of the index has the index's.
-    pub fn mode(&self, path: &str) -> Option<u32> {
-        let strictest = |path: &str| self.sources(path).into_iter().map(platform::mode).reduce(|a, b| a & (b | 0o700));
-        strictest(path).or_else(|| strictest(&self.folder.memory.index.as_ref()?.path))
+    /// A new file that is made from no note, such as a page, holds lines of the index.
+    fn sources_or_index(&self, path: &str) -> Vec<&'a Metadata> {
+        match (self.sources(path), &self.folder.memory.index) {
+            (sources, Some(index)) if sources.is_empty() => self.sources(&index.path),
+            (sources, _) => sources,
+        }
     }
 
-    /// `None` for the index and for new pages, which are as of now.
+    pub fn mode(&self, path: &str) -> Option<u32> {
+        self.sources_or_index(path).into_iter().map(platform::mode).reduce(|a, b| a & (b | 0o700))
+    }
+
+    /// `None` for the index, which is as of now.
     pub fn modified(&self, path: &str) -> Option<SystemTime> {
         if path.eq_ignore_ascii_case(crate::memory::INDEX) {
             return None;
         }
-        let newest = self.sources(path).into_iter().filter_map(|source| source.modified().ok()).max()?;
-        let is_new_history = is_archived(path) && !self.files.contains_key(path);
-        newest.checked_add(if is_new_history { Duration::ZERO } else { NOTICEABLE })
+        let newest = self.sources_or_index(path).into_iter().filter_map(|source| source.modified().ok()).max()?;
+        if !is_archived(path) {
+            return newest.checked_add(NOTICEABLE);
+        }
+        // History should not be offered ahead of the note that replaced it.
+        let noticeable = self.files.get(path).and_then(|own| own.modified().ok()?.checked_add(NOTICEABLE));
+        noticeable.max(Some(newest))
     }
 }

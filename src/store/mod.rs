@@ -10,6 +10,7 @@ pub mod preview;
 pub mod saved_result;
 pub mod state;
 mod transaction;
+pub mod undo;
 
 pub use file::{beside, children, failed, load, quoted, read_optional, read_text, resolve, save, write_private};
 pub use folder::Folder;

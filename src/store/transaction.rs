@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use super::file::failed;
 use super::folder::STAGED;
-use crate::platform;
+use crate::platform::{self, Owner};
 use crate::text::digest;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,6 +24,9 @@ pub struct Version {
     pub digest: String,
     pub mode: u32,
     pub modified: SystemTime,
+    /// `None` stands for the owner of the folder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub owner: Option<Owner>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -49,12 +52,13 @@ pub fn is_at(path: &Path, version: &Option<Version>) -> bool {
     }
 }
 
-pub fn write_synced(path: &Path, bytes: &[u8], mode: u32, modified: SystemTime) -> Result<()> {
+pub fn write_synced(path: &Path, bytes: &[u8], mode: u32, modified: SystemTime, owner: Option<Owner>) -> Result<()> {
     let write = || -> io::Result<()> {
         let mut file = File::create(path)?;
         platform::set_mode(path, 0o600)?;
         file.write_all(bytes)?;
         file.set_modified(modified)?;
+        owner.into_iter().for_each(|owner| platform::try_to_give(path, owner));
         platform::set_mode(path, mode)?;
         file.sync_all()
     };
@@ -73,6 +77,19 @@ impl Transaction<'_> {
         self.folder.join(format!("{STAGED}{}{step}", self.tag))
     }
 
+    fn owner(&self) -> Option<Owner> {
+        platform::owner(&fs::metadata(self.folder).ok()?)
+    }
+
+    fn create_folders(&self, path: &Path) -> io::Result<()> {
+        let missing: Vec<&Path> = path.ancestors().take_while(|folder| !folder.exists()).collect();
+        for folder in missing.into_iter().rev() {
+            fs::create_dir(folder)?;
+            self.owner().into_iter().for_each(|owner| platform::try_to_give(folder, owner));
+        }
+        Ok(())
+    }
+
     pub fn stage(&self, snapshot: &Path) -> Result<()> {
         for (at, version) in self.steps.iter().enumerate().filter_map(|(at, step)| Some((at, step.after.as_ref()?))) {
             let saved = snapshot.join(&version.digest);
@@ -82,7 +99,13 @@ impl Transaction<'_> {
             }
             // An earlier try may have left a read-only file here.
             let _ = fs::remove_file(self.staged(at));
-            write_synced(&self.staged(at), &bytes, version.mode, version.modified)?;
+            write_synced(
+                &self.staged(at),
+                &bytes,
+                version.mode,
+                version.modified,
+                version.owner.or_else(|| self.owner()),
+            )?;
         }
         platform::sync_dir(self.folder).map_err(failed("write", self.folder))
     }
@@ -95,7 +118,7 @@ impl Transaction<'_> {
             }
             let parent = path.parent().unwrap_or(self.folder);
             let done = match step.after {
-                Some(_) => fs::create_dir_all(parent).and_then(|()| fs::rename(self.staged(at), &path)),
+                Some(_) => self.create_folders(parent).and_then(|()| fs::rename(self.staged(at), &path)),
                 None => fs::remove_file(&path),
             };
             done.and_then(|()| platform::sync_dir(parent)).map_err(failed("write", &path))?;

@@ -7,7 +7,8 @@ use jiff::Timestamp;
 
 use super::config::Config;
 use super::context::Context;
-use super::globs;
+use super::{globs, held};
+use crate::meaning::bookkeeping::is_page;
 use crate::memory::protection::Protection;
 use crate::store::apply::prepare_apply;
 use crate::store::history::{Action, History, Record};
@@ -62,7 +63,9 @@ pub(super) fn install(
     attendance: Attendance,
 ) -> Result<Option<Record>> {
     let (mut saved, report_dir) = SavedResult::open(out, &context.state)?;
-    let (live, copy, config) = (Folder::read_for_rewrite(&saved.source)?, Folder::read(out)?, context.config()?);
+    let (mut live, copy, config) = (Folder::read_for_rewrite(&saved.source)?, Folder::read(out)?, context.config()?);
+    let instructions = held::instructions_for(context, &live.root);
+    held::hold_notes(context, &mut live, &instructions);
     let edited = saved.edited(&copy)?;
     ensure!(
         copy.memory.files().next().is_some() || edited.is_empty(),
@@ -71,6 +74,7 @@ pub(super) fn install(
     );
     let prepared = prepare_apply(&live, &copy, &edited, &saved, now)?;
     refuse_newly_protected(&prepared.record, &live, &edited, &config)?;
+    refuse_newly_held(&prepared.record, &live, &edited)?;
     let mut change = None;
     if !prepared.record.steps.is_empty() {
         let state = context.state.of(&live.root);
@@ -78,6 +82,7 @@ pub(super) fn install(
         confirm(context, attendance, &saved, &edited)?;
         let record = Record { unattended: matches!(attendance, Attendance::Unattended), ..prepared.record };
         change = Some(History::of(&state).commit(lock, record, &prepared.blobs)?);
+        mention_hard_links(context, &prepared.hard_linked);
     }
     saved.installed = copy.digests().ok();
     // The change is made. Without this mark, the copy is only kept for longer than it need be.
@@ -98,6 +103,29 @@ fn refuse_newly_protected(record: &Record, live: &Folder, edited: &[String], con
         }
     }
     Ok(())
+}
+
+/// A symlink or an import may have come since the rewrite.
+fn refuse_newly_held(record: &Record, live: &Folder, edited: &[String]) -> Result<()> {
+    let held = Protection::default().held_names(&live.memory);
+    let [.., removed] = record.files();
+    let notes = removed.into_iter().filter_map(|path| live.memory.notes.get(path));
+    // Pages come and go as the index needs them, so another rewrite would not keep one.
+    for note in notes.filter(|note| !edited.contains(&note.path) && !is_page(note)) {
+        if let Some(holder) = held.get(&note.path) {
+            bail!(
+                "{holder} now leads to {}, which the result takes away\nNothing was changed. Run `memdream rewrite` again.",
+                note.path
+            );
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn mention_hard_links(context: &Context, files: &[PathBuf]) {
+    for file in files {
+        context.observer.notice(&format!("{} was a hard link; its other names keep the old text", file.display()));
+    }
 }
 
 fn mention_rejected(context: &Context, state: &FolderState, live: &Folder, saved: &SavedResult) -> Result<()> {

@@ -3,7 +3,9 @@
 use anyhow::Result;
 
 use super::context::Context;
+use super::held;
 use crate::check::outside::named_and_gone;
+use crate::claude::instructions::Instructions;
 use crate::plan::Plan;
 use crate::report::{self, Origin, Report};
 use crate::rewrite::rejection::{self, Rejection};
@@ -23,6 +25,7 @@ pub(super) struct Job<'a> {
     /// For the report.
     pub notices: Vec<String>,
     pub rejections: Vec<Rejection>,
+    instructions: Vec<Instructions>,
 }
 
 /// A plan, and who made it at what cost.
@@ -46,10 +49,12 @@ pub struct Written {
 }
 
 impl<'a> Job<'a> {
-    pub fn new(context: &'a Context, folder: Folder, options: Options) -> Result<Self> {
+    pub fn new(context: &'a Context, mut folder: Folder, options: Options) -> Result<Self> {
+        let instructions = held::instructions_for(context, &folder.root);
+        held::hold_notes(context, &mut folder, &instructions);
         let secrets = Secrets::of(folder.memory.files());
         let rejections = context.state.of(&folder.root).rejections(&folder.memory)?;
-        Ok(Self { context, notices: folder.notices(), folder, secrets, options, rejections })
+        Ok(Self { context, notices: folder.notices(), folder, secrets, options, rejections, instructions })
     }
 
     pub fn guard(&mut self, planned: &Planned) -> Result<Guarded> {
@@ -65,12 +70,12 @@ impl<'a> Job<'a> {
         Ok(Guarded { plan, report: self.secrets.mask_all(&report)?, outcome })
     }
 
-    /// A notice for each note that goes although the project's `CLAUDE.md` or the like names it.
+    /// A notice for each note that goes although the project's `CLAUDE.md` or the like mentions it, with no path or link.
     fn broken_instructions(&self, outcome: &Outcome) -> Vec<String> {
-        let Some(project) = self.context.project_of(&self.folder.root) else { return Vec::new() };
         let mut notices = Vec::new();
-        for (file, text) in project.instructions() {
-            for note in named_and_gone(&self.folder.memory, &outcome.after, &text) {
+        let is_outside = |one: &&Instructions| !one.file.starts_with(&self.folder.root);
+        for Instructions { file, text, .. } in self.instructions.iter().filter(is_outside) {
+            for note in named_and_gone(&self.folder.memory, &outcome.after, text) {
                 let place = outcome.moves.get(note).map_or(String::new(), |target| format!("; point it at {target}"));
                 notices.push(format!("{} names {note}, which this rewrite takes away{place}", file.display()));
             }

@@ -10,6 +10,7 @@ pub mod config;
 pub mod context;
 pub mod eval;
 pub mod globs;
+mod held;
 pub mod job;
 pub mod pair;
 mod planning;

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result};
 use jiff::Timestamp;
 
-use super::apply::recover;
+use super::apply::{mention_hard_links, recover};
 use super::context::Context;
 use crate::store::Folder;
-use crate::store::apply::{prepare_undo, undoable};
 use crate::store::history::{Action, History, Record};
+use crate::store::undo::{prepare_undo, undoable};
 
 pub struct Undone {
     pub folder: PathBuf,
@@ -28,12 +28,14 @@ pub fn run(context: &Context, dir: &Path, now: Timestamp) -> Result<Undone> {
     let records = history.records()?;
     let applied = undoable(&records)
         .with_context(|| format!("there is nothing to undo in {}\n`memdream log` lists the history.", dir.display()))?;
-    let prepared = prepare_undo(&history, applied, now)?;
+    let live = Folder::read(&folder)?.memory;
+    let prepared = prepare_undo(&history, applied, &live, now)?;
     let dangling = || Folder::read(&folder).map(|read| read.memory.stats(context.limit).dangling_links);
-    let dangled = dangling()?;
+    let dangled = live.stats(context.limit).dangling_links;
     // First, so that no crash leaves a change undone and yet free to come back.
     state.remember(&applied.operations, &[])?;
     let record = history.commit(&lock, prepared.record, &prepared.blobs)?;
+    mention_hard_links(context, &prepared.hard_linked);
     history.remove_empty(&applied.folders);
     if dangling().is_ok_and(|dangling| dangling > dangled) {
         context.observer.notice("more links dangle than before the undo; `memdream check` lists them");

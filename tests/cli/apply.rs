@@ -1,4 +1,39 @@
+mod age;
+mod held;
+mod owner;
+mod undo;
+
 use crate::support::*;
+
+/// Each note has two blocks, on lines 7 and 9, and `linker.md` links to `tides.md`.
+fn harbour() -> Sandbox {
+    let sandbox = Sandbox::indexed(&[
+        ("berths.md", note("berths", "project", "Long ships take the outer quay.\n\nFerries moor by the ramp.")),
+        ("tides.md", note("tides", "project", "Deep hulls wait for high water.\n\nThe gauge hangs on the pier.")),
+        ("cranes.md", note("cranes", "project", "Cranes stop in a gale.\n\nDrivers swap at noon.")),
+        ("dredging.md", note("dredging", "project", "The channel was dredged.\n\nThe spoil went to sea.")),
+        ("linker.md", note("linker", "project", "Ask the pilot first.\n\nSee [the tides](tides.md).")),
+    ]);
+    sandbox.write("plan.json", json!({"version": 2, "operations": [merge(), split(), archive()]}).to_string());
+    sandbox
+}
+
+fn merge() -> Value {
+    json!({"op": "merge", "sources": ["berths.md", "tides.md"], "target": "mooring.md",
+        "body": [{"keep": "berths.md"}, {"keep": "tides.md"}]})
+}
+
+fn split() -> Value {
+    json!({"op": "reshape", "sources": ["cranes.md"], "notes": [
+        {"target": "cranes.md", "description": "When cranes stop", "body": [{"keep": "cranes.md:7"}]},
+        {"target": "shifts.md", "description": "When drivers swap", "body": [{"keep": "cranes.md:9"}]}]})
+}
+
+fn archive() -> Value {
+    json!({"op": "archive", "note": "dredging.md"})
+}
+
+const REWRITE: &str = "rewrite memory --out out --plan plan.json";
 
 #[test]
 fn apply_installs_the_copy_and_undo_restores_bytes_modes_and_times() {

@@ -7,7 +7,7 @@ use crate::memory::retired::is_archived;
 use crate::memory::{Carried, INDEX, Note, loose_key, path};
 use crate::rewrite::context::Context;
 use crate::rewrite::reasons::Refusal;
-use crate::text::fold;
+use crate::text::{fold, managed};
 
 pub struct Paths<'a> {
     context: &'a Context<'a>,
@@ -38,15 +38,23 @@ impl<'a> Paths<'a> {
         match self.context.protection.of(note) {
             Some(why) => Err(Refusal::Protected { note: note.path.clone(), why }),
             None if is_archived(&note.path) => Err(Refusal::Retired(note.path.clone())),
+            None if !managed::ranges(&note.text).is_empty() => {
+                Err(Refusal::Protected { note: note.path.clone(), why: "another tool maintains a block of it" })
+            }
             None => Ok(note.clone()),
         }
     }
 
     pub fn ensure_removable(&self, note: &str) -> Result<(), Refusal> {
-        match self.relied_on.get(note) {
-            Some(linker) => Err(Refusal::BreaksProtectedLink { linker: linker.to_string(), note: note.into() }),
-            None => Ok(()),
-        }
+        let Some(&linker) = self.relied_on.get(note) else { return Ok(()) };
+        let (before, note) = (self.context.before, note.to_owned());
+        Err(match before.carried.get(linker) {
+            Some(Carried::Symlink) => Refusal::Held { note, by: format!("{linker} is a symlink to it") },
+            None if before.file(linker).is_none() => {
+                Refusal::Held { note, by: format!("{linker} imports or links it") }
+            }
+            _ => Refusal::BreaksProtectedLink { linker: linker.into(), note },
+        })
     }
 
     /// The path that an operation on `sources` may write: one of theirs, or a free and plain one.

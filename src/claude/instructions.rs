@@ -1,0 +1,86 @@
+//! The files that instruct an agent in a project, and the files that those import or link. None is ever sent anywhere.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
+use walkdir::WalkDir;
+
+use crate::memory::link::{self, Kind};
+use crate::memory::path::is_markdown;
+use crate::store;
+
+const NAMES: [&str; 4] = ["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/CLAUDE.md"];
+/// Claude Code follows imports this deep.
+const MOST_HOPS: usize = 5;
+/// How far up a project with no repository is looked for: a subagent's memory is in `.claude/agent-memory/NAME`.
+const MOST_LEVELS: usize = 3;
+
+static IMPORT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"(?:^|[^\w@])@((?:\\ |[^\s#`"<>])+)"#).unwrap());
+
+pub struct Instructions {
+    pub file: PathBuf,
+    pub text: String,
+    /// The files that it imports, with symlinks resolved.
+    pub imported: Vec<PathBuf>,
+    /// The folder that its paths may also start from.
+    project: PathBuf,
+}
+
+/// The folders above `memory` that belong to a project which it may lie in.
+pub fn folders_around(memory: &Path) -> impl Iterator<Item = &Path> {
+    let above = || memory.ancestors().skip(1);
+    above().take(above().position(|folder| folder.join(".git").exists()).map_or(MOST_LEVELS, |top| top + 1))
+}
+
+/// The instructions in each of `folders`, and the Markdown files that they import.
+pub fn read<'a>(folders: impl IntoIterator<Item = &'a Path>, home: &Path) -> Vec<Instructions> {
+    let mut level: Vec<(PathBuf, PathBuf)> =
+        folders.into_iter().flat_map(|folder| files_in(folder).map(|file| (file, folder.to_owned()))).collect();
+    let (mut all, mut seen) = (Vec::new(), BTreeSet::new());
+    for _ in 0..=MOST_HOPS {
+        let fresh = std::mem::take(&mut level).into_iter().filter(|(file, _)| seen.insert(file.clone()));
+        for found in fresh.filter_map(|(file, project)| Instructions::read(file, project, home)) {
+            level.extend(found.imported.iter().map(|file| (file.clone(), found.project.clone())));
+            all.push(found);
+        }
+    }
+    all
+}
+
+fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let rules = WalkDir::new(folder.join(".claude/rules")).follow_links(true).sort_by_file_name();
+    NAMES.map(|name| folder.join(name)).into_iter().chain(rules.into_iter().flatten().map(|rule| rule.into_path()))
+}
+
+/// The file that `written` names when it is read in `folder`.
+fn file_at(folder: &Path, written: &str, home: &Path) -> Option<PathBuf> {
+    let written = written.trim_start_matches("file://").replace("\\ ", " ").replace('\\', "/");
+    let in_home = ["~/", "$HOME/", "${HOME}/"].iter().find_map(|start| written.strip_prefix(start));
+    dunce::canonicalize(in_home.map_or_else(|| folder.join(&written), |rest| home.join(rest))).ok()
+}
+
+impl Instructions {
+    fn read(file: PathBuf, project: PathBuf, home: &Path) -> Option<Self> {
+        if !is_markdown(&file.to_string_lossy()) || !file.is_file() {
+            return None;
+        }
+        let text = store::read_optional(&file).ok()??;
+        let folder = file.parent()?;
+        let imported = |found: regex::Captures| {
+            // Punctuation may follow with no space, and in some scripts so may words.
+            let end = found[1].to_ascii_lowercase().rfind(".md")? + ".md".len();
+            file_at(folder, &found[1][..end], home)
+        };
+        let imported = IMPORT.captures_iter(&text).filter_map(imported).collect();
+        Some(Self { file, text, imported, project })
+    }
+
+    /// The files that it links or gives the path of, with symlinks resolved.
+    pub fn linked(&self, home: &Path) -> Vec<PathBuf> {
+        let folders = [self.file.parent().unwrap_or(&self.project), &self.project];
+        let paths = link::scan(&self.text).into_iter().filter(|link| link.kind != Kind::Wiki);
+        paths.flat_map(|link| folders.map(|folder| file_at(folder, &link.target, home))).flatten().collect()
+    }
+}
