@@ -4,17 +4,21 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use aho_corasick::AhoCorasickKind::ContiguousNFA;
+use aho_corasick::{AhoCorasick, MatchKind};
 use regex::bytes::Regex;
 
 use super::find::pattern;
 use super::value::{is_id, is_long_run, is_placeholder, is_random, is_strong, is_token, pieces};
 
-static LABEL: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(concat!(
-        r"(?i:pass(?:w(?:or)?[dt]|phrase|code)?|pwd?|secret|token|key|credential|auth|cookie|sig(?:nature)?|salt|pat",
-        r"|kennwort|senha|contrase(?:ñ|n)a|mot de passe|clave|schl(?:ü|ue)ssel)",
-        r"|(?:П|п)ароль|(?:Т|т)окен|(?:К|к)люч|비밀번호|비번|토큰|키|パスワード|トークン|キー|密码|密碼|密钥|令牌",
-    ))
+const LABELS: &str = "pass,password,passwd,passwort,passphrase,passcode,pw,pwd,secret,token,key,credential,auth,cookie,sig,\
+                      signature,salt,pat,kennwort,senha,contraseña,contrasena,mot de passe,clave,schlüssel,schluessel,\
+                      Пароль,пароль,Токен,токен,Ключ,ключ,비밀번호,비번,토큰,키,パスワード,トークン,キー,密码,密碼,密钥,令牌";
+/// Much quicker to build than a regular expression that ignores case, and every run builds it.
+static LABEL: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    let mut builder = AhoCorasick::builder();
+    builder.ascii_case_insensitive(true).match_kind(MatchKind::LeftmostLongest).kind(Some(ContiguousNFA));
+    builder.build(LABELS.split(',')).expect("the labels are constants")
 });
 /// From the end of a name to its value. Group 1 is a qualifier, 2 the sign of the assignment, 3 an opening quote.
 static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
@@ -38,6 +42,8 @@ const REACH_WORDS: usize = 5;
 const REACH_BYTES: usize = 120;
 const LONGEST_VALUE: usize = 4096;
 const LONGEST_NAME: usize = 60;
+/// Each label reads the rest of its word, so one endless word of labels would take minutes.
+const LABELS_IN_A_WORD: usize = 16;
 
 fn is_among(words: &str, word: &str) -> bool {
     words.split(' ').any(|known| known.eq_ignore_ascii_case(word))
@@ -45,6 +51,10 @@ fn is_among(words: &str, word: &str) -> bool {
 
 fn is_in_name(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
+}
+
+fn is_gap(c: char) -> bool {
+    !c.is_ascii_graphic() || "`\"'<>()[]{},;|*\\".contains(c)
 }
 
 struct Label {
@@ -55,8 +65,11 @@ struct Label {
 }
 
 pub fn labelled(text: &str) -> impl Iterator<Item = Range<usize>> {
-    LABEL.find_iter(text.as_bytes()).filter_map(|word| {
-        let label = Label::at(text, word.range())?;
+    let (mut previous, mut in_word) = (0, 0);
+    LABEL.find_iter(text.as_bytes()).filter_map(move |word| {
+        in_word = if text[previous..word.start()].contains(is_gap) { 1 } else { in_word + 1 };
+        previous = word.end();
+        let label = (in_word <= LABELS_IN_A_WORD).then(|| Label::at(text, word.range()))??;
         assigned(text, &label).or_else(|| nearby(text, label.end))
     })
 }
@@ -146,7 +159,6 @@ fn nearby(text: &str, from: usize) -> Option<Range<usize>> {
     let (line, below) = window.split_once('\n').unwrap_or((window, ""));
     let below = below.lines().find(|line| !line.trim().is_empty() && !line.trim().starts_with("```"));
     let below = below.filter(|below| line.trim_end().ends_with([':', '=', '|', '>']) && !below.trim().contains(' '));
-    let is_gap = |c: char| !c.is_ascii_graphic() || "`\"'<>()[]{},;|*\\".contains(c);
     let words = line.split(is_gap).chain(below.into_iter().flat_map(|below| below.split(is_gap)));
     let words = words.filter(|word| word.contains(is_in_name) && !is_among("--body --value -b", word));
     for (distance, word) in words.take(REACH_WORDS).enumerate() {

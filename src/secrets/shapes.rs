@@ -36,7 +36,7 @@ const ASSIGNED: &str = r#"export BILLING_TOKEN=§
     git clone https://§@git.test/app
     https://maps.test/v2?zoom=3&key=§&lang=de"#;
 
-const PASSWORDS: &str = r#"Host=db;User Id=app;Password=§;Trusted Connection=no
+const PASSWORDS: &str = r#"Host=db;User Id=app;Password=§;Encrypt=no
     Driver=x;Uid=app;Pwd=§;Port=1
     <Password>§</Password>
     config["db_password"] = "§"
@@ -66,7 +66,7 @@ fn a_password_may_be_a_word() {
 
 #[test]
 fn a_random_value_is_found_a_few_words_from_its_label() {
-    let shapes = "ENV SEARCH_KEY §\nThe token that Ann made → §\nCookie: sid=§; theme=dark\nDer Schlüssel lautet §.
+    let shapes = "ENV SEARCH_KEY §\nThe token that Ann made → §\nCookie: theme=dark; session=§\nDer Schlüssel lautet §.
         The upload key:¶```¶§¶```\nAPIキーは§です";
     assert_found(&"n0tRe4l".repeat(3), shapes);
 }
@@ -87,6 +87,8 @@ fn ids_names_placeholders_and_prose_are_left() {
         monkey: n0tRe4ln0tRe4l
         The token failed in req_n0tRe4ln0tRe4l
         Key insight: Base64UrlEncoder2 is slow
+        The key exchange is X25519MLKEM768, signed by an Ed25519KeyPair
+        fn derive(secret: &Block)
         sortKey: "createdAt2"
         storage_key = "settings"
         "apiKey": "your-api-key-here"

@@ -33,7 +33,7 @@ pub fn is_placeholder(value: &str) -> bool {
     const PARTS: [&str; 9] = ["your", "example", "placeholder", "changeme", "redacted", "xxxx", "***", "...", "${"];
     let lower = value.to_lowercase();
     let is_variable =
-        value.strip_prefix(['$', '%', '@', ':']).is_some_and(|name| !is_strong(name) || name.contains('_'));
+        value.strip_prefix(['$', '%', '@', ':', '&']).is_some_and(|name| !is_strong(name) || name.contains('_'));
     is_stand_in(value) || is_variable || PARTS.iter().any(|part| lower.contains(part))
 }
 
@@ -77,11 +77,13 @@ pub fn pieces(name: &str) -> Vec<&str> {
     pieces
 }
 
-/// It can be pronounced.
+/// It can be pronounced, or is the number in a name such as `Ed25519`.
 fn is_word(piece: &str) -> bool {
     let consonants = || piece.split(|c: char| "aeiouy".contains(c.to_ascii_lowercase()));
     let vowels = consonants().count() - 1;
-    piece.len() >= 3 && vowels * 5 >= piece.len() && consonants().all(|run| run.len() <= 3 || run == "ngth")
+    let is_number = (4..=5).contains(&piece.len()) && piece.bytes().all(|byte| byte.is_ascii_digit());
+    is_number
+        || (piece.len() >= 3 && vowels * 5 >= piece.len() && consonants().all(|run| run.len() <= 3 || run == "ngth"))
 }
 
 /// A random value, or hex digits that are too many for a short commit hash.
