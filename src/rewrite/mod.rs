@@ -17,6 +17,7 @@ mod draft;
 mod guard;
 mod index;
 mod links;
+mod managed;
 mod ops;
 mod options;
 mod origins;
@@ -49,6 +50,7 @@ pub fn rewrite(before: &Memory, secrets: &Secrets, plan: &Plan, options: &Option
     let guard::Judgement { verdicts: mut operations, mut set, removed } = guard::judge(&context, plan, options);
     refuse_large_loss(before, removed, options)?;
     let (conflicts, mut bookkeeping) = answers::settle(&context, &plan.conflicts, &options.answers, &mut set)?;
+    managed::ensure_blocks_stay(before, &set)?;
 
     set.record_fixes(before, plan);
     archive::add_descriptions(&context, &operations, &mut set);
