@@ -14,6 +14,7 @@ mod pool;
 mod replacement;
 mod sense;
 mod sentence;
+mod subject;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -23,6 +24,7 @@ pub use compare::{Difference, Way, differences};
 pub use pool::Pool;
 pub use sense::{has_negation, is_rule};
 pub use sentence::{Sentence, entries, sentences_in};
+pub use subject::Subject;
 
 /// A sentence whose value or sense was changed.
 #[derive(Clone, Debug)]

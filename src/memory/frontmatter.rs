@@ -2,6 +2,7 @@
 //!
 //! Much real frontmatter is not valid YAML, and a YAML parser reads `see PR #762` as `see PR`.
 
+mod list;
 mod yaml;
 
 use super::Lines;
@@ -86,31 +87,6 @@ impl Frontmatter {
 
     pub fn get(&self, key: &str) -> Option<&str> {
         self.field(key).map(|field| field.value.as_str()).filter(|value| !value.is_empty())
-    }
-}
-
-impl Field {
-    /// The items of a list, or the one value of a scalar. `None` for a map.
-    pub fn items(&self) -> Option<Vec<String>> {
-        let raw = self.raw.trim();
-        if let Some(inner) =
-            raw.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).filter(|_| !raw.starts_with("[["))
-        {
-            let mut quote = None;
-            let outside = move |c: char| {
-                if quote == Some(c) {
-                    quote = None;
-                } else if quote.is_none() && c == '"' {
-                    quote = Some(c);
-                }
-                c == ',' && quote.is_none()
-            };
-            return Some(inner.split(outside).map(unquote).filter(|item| !item.is_empty()).collect());
-        }
-        if !self.raw.trim_start_matches(' ').starts_with('\n') {
-            return (!raw.starts_with('{')).then(|| vec![self.value.clone()]);
-        }
-        raw.lines().map(|line| line.trim().strip_prefix("- ").map(unquote)).collect()
     }
 }
 

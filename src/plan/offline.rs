@@ -8,6 +8,8 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::{Edit, Fix, Merge, Operation, Plan};
+use crate::meaning::Subject;
+use crate::memory::index::Item;
 use crate::memory::link::Link;
 use crate::memory::protection::Protection;
 use crate::memory::{Memory, Note, Target};
@@ -41,11 +43,12 @@ fn merge_copies(memory: &Memory, protection: &Protection, notes: &[&Note]) -> Ve
     }
     let (relied_on, items) = (protection.held_names(memory), memory.index_items());
     let must_stay = |note: &Note| relied_on.contains_key(&note.path);
-    let listed: BTreeSet<&str> = items.iter().filter_map(|item| item.note()).collect();
+    let listed: BTreeMap<&str, &Item> = items.iter().rev().filter_map(|item| Some((item.note()?, item))).collect();
     let mut merges = Vec::new();
     // Two notes that only say "TODO" are not one note.
-    for mut group in copies.into_values().filter(|group| group.len() > 1 && terms(group[0].body()).len() > 1) {
-        group.sort_by_key(|note| (!must_stay(note), !listed.contains(note.path.as_str()), note.path.len()));
+    let groups = copies.into_values().filter(|group| group.len() > 1 && terms(group[0].body()).len() > 1);
+    for mut group in groups.flat_map(|group| by_subject(group, &listed)) {
+        group.sort_by_key(|note| (!must_stay(note), !listed.contains_key(note.path.as_str()), note.path.len()));
         let others = group[1..].iter().filter(|note| !must_stay(note));
         let sources: Vec<String> = group[..1].iter().chain(others).map(|note| note.path.clone()).collect();
         if sources.len() > 1 {
@@ -55,6 +58,19 @@ fn merge_copies(memory: &Memory, protection: &Protection, notes: &[&Note]) -> Ve
     }
     merges.sort_by(|a, b| a.target.cmp(&b.target));
     merges
+}
+
+/// Notes with one body, in groups of which no two have different subjects.
+fn by_subject<'n>(notes: Vec<&'n Note>, listed: &BTreeMap<&str, &Item>) -> Vec<Vec<&'n Note>> {
+    let mut groups: Vec<Vec<(&Note, Subject)>> = Vec::new();
+    for note in notes {
+        let subject = Subject::of(note, listed.get(note.path.as_str()).copied());
+        match groups.iter_mut().find(|group| group.iter().all(|(_, other)| !subject.differs_from(other))) {
+            Some(group) => group.push((note, subject)),
+            None => groups.push(vec![(note, subject)]),
+        }
+    }
+    groups.into_iter().map(|group| group.into_iter().map(|(note, _)| note).collect()).collect()
 }
 
 struct Repair<'a> {

@@ -1,5 +1,7 @@
 //! Gives each operation a status from what it does. When one is refused, the others go on.
 
+mod dispute;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
@@ -26,11 +28,8 @@ pub struct Judgement {
 
 pub fn judge(context: &Context, plan: &Plan, options: &Options) -> Judgement {
     let rules = Rules::new(context, plan, options);
-    let proposals: Vec<Result<Proposal, Refusal>> = plan
-        .operations
-        .par_iter()
-        .map(|operation| ops::propose(&rules, operation, plan.version, options.safe_only))
-        .collect();
+    let proposals: Vec<Result<Weighed, Refusal>> =
+        plan.operations.par_iter().map(|operation| weigh(&rules, plan, operation, options.safe_only)).collect();
     let mut guard = Guard {
         before: context.before,
         options,
@@ -44,6 +43,35 @@ pub fn judge(context: &Context, plan: &Plan, options: &Options) -> Judgement {
     guard.finish()
 }
 
+/// A proposal, and why it needs the user's word if it does.
+type Weighed = (Proposal, Option<Withheld>);
+
+/// Under `safe_only` a merge joins its notes whole. Where that is not safe, the plan's own version is what waits.
+fn weigh(rules: &Rules, plan: &Plan, operation: &Operation, safe_only: bool) -> Result<Weighed, Refusal> {
+    let propose = |as_whole_notes| ops::propose(rules, operation, plan.version, as_whole_notes);
+    let dispute = |proposal: &Proposal| match operation {
+        Operation::Merge(merge) => dispute::among(rules.context, merge, &plan.conflicts, &proposal.sources),
+        _ => None,
+    };
+    let mut against_joining = None;
+    if safe_only
+        && matches!(operation, Operation::Merge(_))
+        && let Ok(whole) = propose(true)
+    {
+        against_joining = dispute(&whole).map(Withheld::Disputed).or_else(|| withheld(&whole));
+        if whole.is_safe && against_joining.is_none() {
+            return Ok((whole, None));
+        }
+    }
+    let mut proposal = propose(false)?;
+    let why = against_joining.or_else(|| withheld(&proposal));
+    if let Some(dispute) = proposal.is_safe.then(|| dispute(&proposal)).flatten() {
+        proposal.is_safe = false;
+        proposal.changes.push(Change::new(Effect::Moved, format!("its notes are joined although {dispute}")));
+    }
+    Ok((proposal, why))
+}
+
 struct Guard<'a> {
     before: &'a Memory,
     options: &'a Options,
@@ -55,13 +83,12 @@ struct Guard<'a> {
 }
 
 impl Guard<'_> {
-    fn judge(&mut self, id: usize, operation: &Operation, proposal: Result<Proposal, Refusal>) {
+    fn judge(&mut self, id: usize, operation: &Operation, proposal: Result<Weighed, Refusal>) {
         let mut verdict = self.refused(id, operation);
         let paths: Vec<String> = verdict.notes.iter().chain(verdict.made()).cloned().collect();
         match self.ensure_unchanged(&paths).and(proposal) {
             Err(refusal) => verdict.problem = Some(refusal.to_string()),
-            Ok(mut proposal) => {
-                let withheld = withheld(&proposal);
+            Ok((mut proposal, withheld)) => {
                 (verdict.status, verdict.problem) = self.options.status(id, proposal.is_safe, withheld);
                 verdict.decision = self.options.decisions.get(&id).copied();
                 quote_the_rest(&mut proposal);

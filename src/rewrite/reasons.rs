@@ -104,6 +104,8 @@ pub enum Refusal {
     HoldsUniqueFacts(Vec<String>),
     #[error("it is not a repeat, since its evidence says otherwise: {0}")]
     ContradictsEvidence(String),
+    #[error("it is not a repeat: {0} has the same text, but its name, description or entry gives it another subject")]
+    OtherSubject(String),
     #[error("a fact of its description or hook would have to move into {0}, which is protected")]
     SuccessorProtected(String),
 }
@@ -160,6 +162,23 @@ pub enum Withheld {
     Hearsay { kind: String, note: String },
     #[error("it leaves next to nothing of the {kind} note {note}")]
     EmptiesPersonal { kind: String, note: String },
+    #[error("it changes what the {kind} note {note} says, with no evidence")]
+    Unbacked { kind: String, note: String },
+    #[error("--safe-only would join its notes whole, but {0}")]
+    Disputed(Dispute),
+}
+
+/// How the notes of a merge contradict each other.
+#[derive(Clone, Debug, Error)]
+pub enum Dispute {
+    #[error("the plan says that text in one of them is superseded")]
+    Superseded,
+    #[error("the plan corrects one of them")]
+    Corrected,
+    #[error("the plan lists a conflict between them")]
+    Conflict,
+    #[error("one says otherwise than another: {0}")]
+    Words(String),
 }
 
 /// Why a block stays although the plan does not keep it.

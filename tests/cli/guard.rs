@@ -1,3 +1,5 @@
+mod overruled;
+
 use crate::support::*;
 
 fn folder() -> Sandbox {
@@ -260,7 +262,7 @@ fn text_keeps_its_heading_rather_than_fall_under_another() {
     assert!(sandbox.read("out/a.md").ends_with("it.\n\n## Scratch\n\nThrow it away at will.\n"));
     sandbox
         .operate(merge(json!({"body": [{"keep": "a.md"}, {"text": "## Trials"}, {"keep": "b.md:3"}], "drops": drops})));
-    assert!(!sandbox.read("out/a.md").contains("## Scratch"));
+    assert!(sandbox.read("out/a.md").ends_with("## Trials\n\n### Scratch\n\nThrow it away at will.\n"));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::excerpt;
 use super::layout::{Block, Piece};
 use crate::facts::{Fact, Known};
-use crate::meaning::contradictions;
+use crate::meaning::{self, contradictions};
 use crate::memory::stamp::is_stamp;
 use crate::memory::{Lines, Memory, Note};
 use crate::plan::{self, Part, Why};
@@ -47,6 +47,8 @@ pub struct Blocks<'a> {
     labels: Vec<Vec<Vec<usize>>>,
     /// For each source, its blocks that are stamps.
     stamps: Vec<Vec<usize>>,
+    /// The pairs of sources, either way round, that have one body and different subjects.
+    lookalikes: BTreeSet<(usize, usize)>,
 }
 
 /// The drop that names each block.
@@ -57,7 +59,20 @@ impl<'a> Blocks<'a> {
         let all = |note: &Note| 0..note.blocks().len();
         let labels = sources.iter().map(|note| outline::labels(all(note).map(|at| note.block(at)))).collect();
         let stamps = sources.iter().map(|note| all(note).filter(|at| is_stamp(note.block(*at))).collect()).collect();
-        Self { rules, sources, fates: BTreeMap::new(), changes: Vec::new(), labels, stamps }
+        Self {
+            rules,
+            sources,
+            fates: BTreeMap::new(),
+            changes: Vec::new(),
+            labels,
+            stamps,
+            lookalikes: lookalikes(rules, sources),
+        }
+    }
+
+    /// The sources that have the body of `source`, but another subject.
+    pub fn lookalikes_of(&self, source: usize) -> impl Iterator<Item = usize> {
+        self.lookalikes.range((source, 0)..(source + 1, 0)).map(|(_, other)| *other)
     }
 
     pub fn of_source(&self, source: usize) -> impl ExactSizeIterator<Item = Block> + use<> {
@@ -192,6 +207,7 @@ impl<'a> Blocks<'a> {
     }
 
     /// A block is dropped only if drops cover all of it, and nothing keeps it. The strictest drop decides.
+    /// The same words on another subject are no repeat.
     pub fn named_by<'p>(&self, drops: &'p [plan::Drop]) -> Result<Drops<'p>, Refusal> {
         let (mut named, mut covered) = (Drops::new(), BTreeSet::new());
         for drop in drops {
@@ -206,7 +222,10 @@ impl<'a> Blocks<'a> {
             }
             covered.extend(lines.map(|line| (source, line)));
         }
-        named.retain(|block, _| {
+        named.retain(|block, drop| {
+            if drop.why != Why::Superseded && self.lookalikes_of(block.source).next().is_some() {
+                return false;
+            }
             let note = &self.sources[block.source];
             let is_covered = |line: usize| covered.contains(&(block.source, line)) || note.line(line).trim().is_empty();
             !self.is_kept(*block) && note.blocks()[block.at].clone().all(is_covered)
@@ -305,4 +324,20 @@ impl<'a> Blocks<'a> {
         let runs = blocks.chunk_by(|(a, fate), (b, same)| a.next() == **b && fate == same);
         runs.map(|run| (self.quote(*run[0].0, *run[run.len() - 1].0), run[0].1.clone())).collect()
     }
+}
+
+fn lookalikes(rules: &Rules, sources: &[Arc<Note>]) -> BTreeSet<(usize, usize)> {
+    let mut by_wording: BTreeMap<String, Vec<usize>> = BTreeMap::new();
+    sources.iter().enumerate().for_each(|(at, note)| by_wording.entry(note.wording()).or_default().push(at));
+    let subject = |at: usize| (at, meaning::Subject::of(&sources[at], rules.context.entries_of(&sources[at].path)));
+    let mut pairs = BTreeSet::new();
+    for group in by_wording.into_values().filter(|group| group.len() > 1) {
+        let subjects: Vec<_> = group.into_iter().map(subject).collect();
+        for (one, own) in &subjects {
+            pairs.extend(
+                subjects.iter().filter(|(_, theirs)| own.differs_from(theirs)).map(|(other, _)| (*one, *other)),
+            );
+        }
+    }
+    pairs
 }

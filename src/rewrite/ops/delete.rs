@@ -5,11 +5,12 @@ use std::sync::Arc;
 use super::header;
 use super::proposal::Proposal;
 use crate::facts::{Fact, Known};
-use crate::meaning::contradictions;
+use crate::meaning::{self, contradictions};
 use crate::memory::Note;
 use crate::memory::frontmatter::is_managed;
 use crate::memory::index::{Entry, Item};
 use crate::plan::{Delete, Why};
+use crate::rewrite::archive::{self, label};
 use crate::rewrite::context::Context;
 use crate::rewrite::draft::Line;
 use crate::rewrite::outcome::{Change, Effect, Quote};
@@ -43,11 +44,18 @@ pub fn propose(rules: &Rules, delete: &Delete, sources: Vec<Arc<Note>>) -> Resul
         };
     };
     let left: String = cited.iter().map(|cited| rules.evidence.lasting(cited, cited.body_lines())).collect();
+    let subject = |note: &Note| meaning::Subject::of(note, context.entries_of(&note.path));
+    let is_lookalike =
+        |other: &&&Arc<Note>| other.wording() == note.wording() && subject(note).differs_from(&subject(other));
+    if let Some(other) = cited.iter().find(is_lookalike) {
+        return Err(Refusal::OtherSubject(other.path.clone()));
+    }
     let is_copy = note.wording() == successor.wording() && left.trim() == successor.body().trim();
     if delete.why == Why::Superseded && !is_copy {
         return Ok(deletion.superseded(Some(successor)));
     }
-    Ok(Proposal { is_safe: is_copy, ..deletion.repeat(successor, &left)? })
+    let whole: String = cited.iter().flat_map(|cited| [cited.body(), "\n\n"]).collect();
+    Ok(Proposal { is_safe: is_copy, ..deletion.repeat(successor, &left, &whole)? })
 }
 
 impl Deletion<'_> {
@@ -83,20 +91,27 @@ impl Deletion<'_> {
         self.proposal(successor, overruled.into_iter().map(change).collect())
     }
 
-    /// `left` is the text of the cited notes that outlasts the plan.
-    fn repeat(&self, successor: &Note, left: &str) -> Result<Proposal, Refusal> {
+    /// `left` is the text of the cited notes that outlasts the plan, and `whole` is all that they say now.
+    fn repeat(&self, successor: &Note, left: &str, whole: &str) -> Result<Proposal, Refusal> {
         let (before, note) = (self.context.before, self.note);
         let mut known = Known::of(left);
         let missing = known.lacks(&before.prose(&note.path, note.body()));
         if !missing.is_empty() {
             return Err(Refusal::HoldsUniqueFacts(missing.iter().map(Fact::quoted).collect()));
         }
-        if let Some(found) = contradictions(note.body(), left).into_iter().next() {
-            return Err(Refusal::ContradictsEvidence(found.message));
+        // A line that the plan corrects in one place may contradict the note in another.
+        ensure_agrees(note.body(), left)?;
+        if left.trim() != whole.trim() {
+            ensure_agrees(note.body(), whole)?;
         }
         // The successor's own description may be replaced, but then its facts move into its body.
         known.add(successor.description());
-        let unique = loss::unique_phrases(before, &note.path, &labels(note), &mut known);
+        let (news, archived) = self.sort_description(successor, left, whole)?;
+        known.add(note.description());
+        let others = loss::unique_phrases(before, &note.path, &labels(note), &mut known);
+        others.iter().try_for_each(|others| ensure_agrees(others, left))?;
+        let unique =
+            news.into_iter().chain(others).reduce(|news, others| format!("{news}; {others}").replace(".; ", ". "));
         let must_move = unique.is_some() || !self.entries_beyond(&known).is_empty();
         if must_move && self.context.protection.of(successor).is_some() {
             return Err(Refusal::SuccessorProtected(successor.path.clone()));
@@ -105,6 +120,7 @@ impl Deletion<'_> {
         let deleted =
             Change::new(Effect::Dropped, "deleted as a repeat").of(self.whole()).citing(self.evidence.clone());
         let mut changes = vec![Change { unmatched: loss::unmatched(note.body(), left), ..deleted }];
+        changes.extend(archived);
         let mut for_successor = Vec::new();
         if let Some(phrases) = unique {
             for_successor = Line::derived(&format!("{}{phrases}", header::FROM_DESCRIPTION), note);
@@ -112,6 +128,34 @@ impl Deletion<'_> {
             changes.push(Change::new(Effect::Moved, reason).to(phrases));
         }
         Ok(Proposal { for_successor, ..self.proposal(Some(successor), changes) })
+    }
+
+    /// What of its description is news to the successor, and the change that archives it if the rest is history.
+    fn sort_description(
+        &self,
+        successor: &Note,
+        left: &str,
+        whole: &str,
+    ) -> Result<(Option<String>, Option<Change>), Refusal> {
+        let (before, note) = (self.context.before, self.note);
+        let Some(field) = note.front.field("description") else { return Ok((None, None)) };
+        let text = format!("{left}\n\n{}", successor.description());
+        let (mut lasting, all) = (Known::of(&text), Known::of(whole));
+        let sorted = label::Said::new(text, "").sort(before, &note.path, &field.value, false);
+        // A fact that only a corrected line of the successor has is what the plan overrules.
+        let is_overruled = sorted.news.iter().flat_map(|news| lasting.lacks(news)).any(|fact| all.has(&fact));
+        if !sorted.has_history && !is_overruled {
+            return Ok((sorted.news, None));
+        }
+        if archive::open(before, self.context.protection, note).is_ok() {
+            let archived = Change::new(Effect::Moved, label::DESCRIPTION_ARCHIVED).of(Quote::new(note, &field.lines));
+            return Ok((sorted.news.filter(|_| !is_overruled), Some(archived)));
+        }
+        if is_overruled {
+            return Err(Refusal::HoldsUniqueFacts(lasting.lacks(&field.value).iter().map(Fact::quoted).collect()));
+        }
+        ensure_agrees(&field.value, left)?;
+        Ok((loss::unique_phrases(before, &note.path, &field.value, &mut lasting), None))
     }
 
     /// The index entries of the note that hold a fact which is not `known`.
@@ -122,10 +166,17 @@ impl Deletion<'_> {
     }
 }
 
-/// What a note's frontmatter says in words: its description, a free-text name, and the user's own keys.
+fn ensure_agrees(text: &str, evidence: &str) -> Result<(), Refusal> {
+    contradictions(text, evidence)
+        .into_iter()
+        .next()
+        .map_or(Ok(()), |found| Err(Refusal::ContradictsEvidence(found.message)))
+}
+
+/// What a note's frontmatter says in words besides its description: a free-text name, and the user's own keys.
 fn labels(note: &Note) -> String {
     let custom = note.front.fields.iter().filter(|field| !is_managed(&field.key));
     let custom = custom.map(|field| format!("{}: {}", field.key, field.value));
     let free_name = note.name().filter(|name| name.contains(' ')).map(str::to_owned);
-    [note.description().to_owned()].into_iter().chain(free_name).chain(custom).collect::<Vec<_>>().join("; ")
+    free_name.into_iter().chain(custom).collect::<Vec<_>>().join("; ")
 }

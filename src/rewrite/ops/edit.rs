@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::facts::{Fact, Kind, Known, extract, normal, relative};
-use crate::meaning::contradictions;
+use crate::meaning::{contradictions, has_negation};
 use crate::memory::{Memory, Note, link};
 use crate::plan::Edit;
 use crate::rewrite::draft::{Line, close_gap, join};
@@ -12,7 +12,7 @@ use crate::rewrite::outcome::{Change, Effect, Quote};
 use crate::rewrite::reasons::{Mismatch, Refusal};
 use crate::rewrite::rules::evidence::Subject;
 use crate::rewrite::rules::invention::Vetter;
-use crate::rewrite::rules::{Rules, loss};
+use crate::rewrite::rules::{Rules, loss, personal};
 use crate::text::matches;
 
 struct Applied<'a> {
@@ -156,8 +156,30 @@ fn judge(rules: &Rules, applied: &Applied, untouched: &Known) -> Result<Change, 
     }
     match contradictions(was, now).into_iter().find(|found| !found.facts.is_empty()) {
         Some(swap) => Err(Refusal::EditSwaps { swap: swap.message, evidence }),
-        None => Ok(Change::new(Effect::Reworded, "edited without evidence")),
+        None if only_adds_dates(&applied.was, now) => {
+            Ok(Change::new(Effect::Reworded, "a relative date is spelled out"))
+        }
+        None => Ok(Change::new(Effect::Reworded, personal::UNBACKED_EDIT)),
     }
+}
+
+/// Whether an edit puts dates in place of words such as "yesterday", or beside them, and leaves the rest as it is.
+fn only_adds_dates(was: &str, now: &str) -> bool {
+    /// Enough for "on" or "the week of".
+    const LETTERS_WITH_A_DATE: usize = 9;
+    let other_letters = |text: &str| -> Vec<char> {
+        let dates = extract(text).into_iter().filter(|fact| fact.kind == Kind::Date).map(|fact| fact.range);
+        let dates: Vec<_> = dates.chain(relative::find(text).into_iter().map(|phrase| phrase.range)).collect();
+        let is_other = |(at, c): &(usize, char)| c.is_alphanumeric() && !dates.iter().any(|date| date.contains(at));
+        normal(text).char_indices().filter(is_other).flat_map(|(_, c)| c.to_lowercase()).collect()
+    };
+    let (phrases, old, new) = (relative::find(was).len(), other_letters(was), other_letters(now));
+    let mut rest = new.iter();
+    phrases > 0
+        && Known::of(was).lacks(now).iter().any(|fact| fact.kind == Kind::Date)
+        && old.iter().all(|letter| rest.any(|other| other == letter))
+        && new.len() <= old.len() + phrases * LETTERS_WITH_A_DATE
+        && has_negation(was) == has_negation(now)
 }
 
 /// The old lines, with the date in place of each "yesterday" that the edit spells out. Fails with a date that the edit

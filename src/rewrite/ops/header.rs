@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::combine::{combine, list};
 use crate::memory::frontmatter::{Field, MERGED_FROM, is_managed, quote};
 use crate::memory::link::{Kind, Link};
 use crate::memory::{Note, path};
@@ -11,6 +12,7 @@ use crate::rewrite::context::Context;
 use crate::rewrite::draft::{Draft, Line};
 use crate::rewrite::outcome::{Change, Effect, Quote};
 use crate::rewrite::rules::loss;
+use crate::text::fold;
 
 pub const FROM_DESCRIPTION: &str = "From an earlier description: ";
 
@@ -180,7 +182,10 @@ impl<'a> Header<'a> {
         let fields = notes.iter().flat_map(|note| &note.front.fields).filter(|field| field.key == MERGED_FROM);
         let earlier = fields.flat_map(|field| field.items().unwrap_or_default());
         let own = notes.iter().flat_map(|note| [Some(note.stem()), note.name()]).flatten().map(str::to_owned);
-        let mut names = distinct(earlier.chain(own).filter(|name| !current.contains(&name.as_str())));
+        let mut names: Vec<String> = earlier.chain(own).filter(|name| !current.contains(&name.as_str())).collect();
+        // A link finds `a_b` under `a-b` too.
+        let mut seen = BTreeSet::new();
+        names.retain(|name| seen.insert(fold(name).replace('_', "-")));
         names.drain(..names.len().saturating_sub(OLD_NAMES));
         if !names.is_empty() {
             let line = format!("{}{MERGED_FROM}: {}", " ".repeat(self.nested), list(&names));
@@ -225,41 +230,4 @@ fn name(context: &Context, notes: &[&Arc<Note>], target: &str) -> String {
     let uses_dashes = notes.iter().filter_map(|note| note.name()).any(|name| !name.contains(['_', ' ']));
     let link = Link::new(Kind::Value, &dashed, 0..0);
     if uses_dashes && context.before.resolve(target, &link).path().is_none() { dashed } else { stem.to_owned() }
-}
-
-fn list(values: &[String]) -> String {
-    format!("[{}]", values.iter().map(|value| quote(value)).collect::<Vec<_>>().join(", "))
-}
-
-/// One key of several notes: as it was if they agree, else every value in a list, else under numbered keys.
-fn combine(key: &str, fields: &[(&Arc<Note>, &Field)], indent: usize) -> Vec<Line> {
-    let mut fields = fields.to_vec();
-    if key == "modified" {
-        fields = fields.into_iter().max_by_key(|(_, field)| &field.value).into_iter().collect();
-    }
-    // It names the conversation that began the note, and a list of them would grow with every merge.
-    if key == "originSessionId" {
-        fields.truncate(1);
-    }
-    let mut seen = BTreeSet::new();
-    fields.retain(|(_, field)| seen.insert(&field.value));
-    let margin = " ".repeat(indent);
-    let items: Option<Vec<Vec<String>>> = fields.iter().map(|(_, field)| field.items()).collect();
-    if let Some(items) = items.filter(|_| fields.len() > 1) {
-        let values = distinct(items.into_iter().flatten().filter(|value| !value.is_empty()));
-        return Line::derived(&format!("{margin}{}: {}", quote(key), list(&values)), fields[0].0);
-    }
-    let mut lines = Vec::new();
-    for ((note, field), number) in fields.into_iter().zip(1..) {
-        if field.indent == indent && number == 1 {
-            lines.extend(Line::copied(note, field.lines.clone()));
-        } else {
-            let key = if number == 1 { key.to_owned() } else { format!("{key}_{number}") };
-            lines.extend(Line::derived(
-                &format!("{margin}{}:{}", quote(&key), field.raw.replace('\n', &format!("\n{margin}"))),
-                note,
-            ));
-        }
-    }
-    lines
 }

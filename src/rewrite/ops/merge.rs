@@ -1,6 +1,6 @@
 //! The `merge` operation: the plan points at blocks, code copies them, and whatever the plan forgets is put back.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::blocks::{Blocks, Drops, Fate, GATHERED};
@@ -34,6 +34,10 @@ pub fn propose(rules: &Rules, merge: &Merge, sources: Vec<Arc<Note>>, cited: &[&
     let mut blocks = Blocks::new(rules, &sources);
     let (pieces, copies) = arrange(&mut blocks, merge, &mut vetter)?;
     let body = settle(rules, &mut blocks, &pieces, merge, &mut vetter)?;
+    let is_disputed = blocks
+        .fates
+        .values()
+        .any(|fate| matches!(fate, Fate::PutBack(PutBack::NotOverruled(_) | PutBack::Contradicted { .. })));
     let mut changes = blocks.changes;
 
     let description = vetter.wording("description", &merge.description, &mut changes);
@@ -54,8 +58,10 @@ pub fn propose(rules: &Rules, merge: &Merge, sources: Vec<Arc<Note>>, cited: &[&
     // Each copy is one change, and it loses nothing.
     let is_harmless =
         |change: &&Change| matches!(change.effect, Effect::PutBack | Effect::Discarded | Effect::Relinked);
-    let is_safe = changes.iter().filter(is_harmless).count() + copies == changes.len();
-    if is_safe && matches!(&sources[..], [only] if only.path == draft.path && only.wording() == draft.note().wording())
+    let is_lossless = changes.iter().filter(is_harmless).count() + copies == changes.len();
+    let is_safe = is_lossless && !is_disputed;
+    if is_lossless
+        && matches!(&sources[..], [only] if only.path == draft.path && only.wording() == draft.note().wording())
     {
         return Err(vetter.nothing_left());
     }
@@ -113,14 +119,14 @@ fn copies(blocks: &Blocks, merge: &Merge, drops: &Drops) -> Vec<usize> {
         drops.is_empty() && merge.body.iter().all(|part| part.text.is_empty() && !part.keep.contains(':'));
     let mut order: Vec<usize> = (0..blocks.sources.len()).collect();
     order.sort_by_key(|source| (!is_kept_from(*source), is_cut(*source)));
-    let (mut originals, mut copies) = (BTreeSet::new(), Vec::new());
+    let (mut originals, mut copies) = (BTreeMap::<String, Vec<usize>>::new(), Vec::new());
     for source in order {
         let note = &blocks.sources[source];
-        let wording = note.wording();
-        if originals.contains(&wording) {
+        let alike = originals.entry(note.wording()).or_default();
+        if alike.iter().any(|original| blocks.lookalikes_of(source).all(|other| other != *original)) {
             copies.extend(((names_only_notes || !is_kept_from(source)) && !note.blocks().is_empty()).then_some(source));
         } else if !is_cut(source) {
-            originals.insert(wording);
+            alike.push(source);
         }
     }
     copies
@@ -190,9 +196,13 @@ fn put_back_false_repeats(blocks: &mut Blocks, body: &[Line], edited: &[Change])
     let mut known = Known::of(&left);
     let overruled: Vec<_> = Change::overruled(&blocks.changes).chain(Change::overruled(edited)).collect();
     overruled.iter().for_each(|old| known.add(&old.text));
-    // What an edit or the evidence overruled is meant to differ, and so is a contradiction that was put back.
-    let differs_on_purpose = !overruled.is_empty()
-        || blocks.fates.values().any(|fate| matches!(fate, Fate::PutBack(PutBack::Contradicted { .. })));
-    let has_contradicted = !differs_on_purpose && blocks.put_back(blocks.contradicted(&left));
+    let mut contradicted = blocks.contradicted(&left);
+    if !overruled.is_empty() && !contradicted.is_empty() {
+        // A repeat of what was overruled is meant to differ. Any other differs from that text too.
+        let with_old = overruled.iter().fold(left.clone(), |text, old| text + "\n\n" + &old.text);
+        let still = blocks.contradicted(&with_old);
+        contradicted.retain(|block, _| still.contains_key(block));
+    }
+    let has_contradicted = blocks.put_back(contradicted);
     blocks.put_back(blocks.unique(known)) || has_contradicted
 }

@@ -1,10 +1,11 @@
 //! What each operation would do, one to a file. The rest serves several of them: `blocks` and `layout` build a body
 //! from blocks of the sources, `excerpt` takes part of one, `scope` and `stamp` keep its headings and its age,
-//! `overflow` divides a note that is too long, `edit` replaces text, `header` writes the frontmatter, `repair` makes it
-//! valid, and `history` writes what is left to the archive.
+//! `overflow` divides a note that is too long, `edit` replaces text, `header` and `combine` write the frontmatter,
+//! `stale` takes what was overruled out of it, `repair` makes it valid, and `history` writes what is left to the archive.
 
 mod archive;
 mod blocks;
+mod combine;
 mod delete;
 mod edit;
 mod excerpt;
@@ -18,6 +19,7 @@ mod proposal;
 mod repair;
 mod reshape;
 mod scope;
+mod stale;
 mod stamp;
 
 use std::sync::Arc;
@@ -51,6 +53,7 @@ pub fn propose(rules: &Rules, operation: &Operation, version: u32, safe_only: bo
         return Err(Refusal::Retired(note.path.clone()));
     }
     proposal.gone().try_for_each(|note| rules.paths.ensure_removable(&note.path))?;
+    stale::correct_labels(rules.context, &mut proposal);
     proposal.changes.extend(proposal.drafts.iter_mut().flat_map(repair::frontmatter));
     Ok(proposal)
 }

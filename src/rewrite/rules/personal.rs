@@ -1,8 +1,8 @@
-//! Taking away what the user said needs their word, whatever the operation is called.
+//! Changing or taking away what the user said needs their word, whatever the operation is called.
 
 use std::sync::Arc;
 
-use crate::meaning::contradictions;
+use crate::meaning::{contradictions, is_rule};
 use crate::memory::Note;
 use crate::rewrite::draft::{Draft, Line, join};
 use crate::rewrite::outcome::{Change, Effect};
@@ -15,6 +15,9 @@ const LEAST_LEFT: f32 = 0.25;
 
 /// A rule that is condensed keeps about this share of its words; text on the same subject alone has fewer.
 const RESTATED: f32 = 0.45;
+
+/// The reason of the change that an edit makes when no evidence counts for it.
+pub const UNBACKED_EDIT: &str = "edited without evidence";
 
 pub fn needs_consent(sources: &[Arc<Note>], live: &[Draft], is_archived: bool, changes: &[Change]) -> Option<Withheld> {
     let personal: Vec<&Note> = sources.iter().map(AsRef::as_ref).filter(|note| note.is_personal()).collect();
@@ -35,8 +38,38 @@ pub fn needs_consent(sources: &[Arc<Note>], live: &[Draft], is_archived: bool, c
     // With an archive nothing is lost, and the note's rule has stayed live unless it is overruled.
     let body: Vec<Line> = live.iter().flat_map(|draft| draft.body.clone()).collect();
     let is_overruled = |note: &Note| Change::overruled(changes).any(|old| old.file == note.path);
-    let emptied = personal.iter().find(|note| (!is_archived || is_overruled(note)) && is_emptied(note, &body))?;
-    Some(Withheld::EmptiesPersonal { kind: kind(emptied), note: emptied.path.clone() })
+    if let Some(note) = personal.iter().find(|note| (!is_archived || is_overruled(note)) && is_emptied(note, &body)) {
+        return Some(Withheld::EmptiesPersonal { kind: kind(note), note: note.path.clone() });
+    }
+    let changed = personal.iter().find(|note| is_reworded(note, changes) || is_gainsaid(note, changes))?;
+    Some(Withheld::Unbacked { kind: kind(changed), note: changed.path.clone() })
+}
+
+/// Whether it is edited with no evidence, or a rule of it gives way to new text that is nothing like it.
+fn is_reworded(note: &Note, changes: &[Change]) -> bool {
+    let has_new_text = changes.iter().any(|change| change.effect == Effect::Added);
+    let loses_rule =
+        |change: &Change| change.effect == Effect::Dropped && change.unmatched.iter().any(|sentence| is_rule(sentence));
+    let mut own = changes.iter().filter(|change| change.old.as_ref().is_some_and(|old| old.file == note.path));
+    own.any(|change| change.reason == UNBACKED_EDIT || (has_new_text && loses_rule(change)))
+}
+
+/// Whether new text or a new description says otherwise than a part of `note` that no evidence overrules.
+fn is_gainsaid(note: &Note, changes: &[Change]) -> bool {
+    let is_unbacked = |change: &&Change| {
+        matches!(change.effect, Effect::Added | Effect::Reworded)
+            && change.evidence.iter().all(|quote| quote.file == note.path)
+    };
+    let new: String =
+        changes.iter().filter(is_unbacked).flat_map(|change| &change.new).flat_map(|new| [new, "\n\n"]).collect();
+    if new.is_empty() {
+        return false;
+    }
+    let overruled: Vec<_> = Change::overruled(changes).filter(|old| old.file == note.path).collect();
+    let stands = |line: &usize| !overruled.iter().any(|old| (old.line..=old.last_line).contains(line));
+    let body: String = note.body_lines().filter(stands).flat_map(|line| [note.line(line), "\n"]).collect();
+    let description = if overruled.is_empty() { note.description() } else { "" };
+    !contradictions(&format!("{description}\n\n{body}"), &new).is_empty()
 }
 
 fn is_hearsay(change: &Change) -> bool {
