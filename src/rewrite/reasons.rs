@@ -42,7 +42,6 @@ pub enum Refusal {
     ChangesIndex,
     #[error("{note} is protected ({why})")]
     Protected { note: String, why: &'static str },
-    #[allow(dead_code)]
     #[error("{note} stays where it is, since {by}")]
     Held { note: String, by: String },
     #[error("{0} is retired, so only its links change")]

@@ -8,6 +8,7 @@ use crate::rewrite::draft::{Draft, Line, join};
 use crate::rewrite::outcome::{Change, Effect};
 use crate::rewrite::reasons::Withheld;
 use crate::text::markdown::heading;
+use crate::text::sentences::sentences;
 use crate::text::terms::{coverage, terms};
 
 /// With less than this share of its words left, a note was not reworded but removed.
@@ -15,6 +16,9 @@ const LEAST_LEFT: f32 = 0.25;
 
 /// A rule that is condensed keeps about this share of its words; text on the same subject alone has fewer.
 const RESTATED: f32 = 0.45;
+
+/// Two sentences that each have this share of the other's words are versions of one.
+const TWINS: f32 = 0.6;
 
 /// The reason of the change that an edit makes when no evidence counts for it.
 pub const UNBACKED_EDIT: &str = "edited without evidence";
@@ -67,9 +71,29 @@ fn is_gainsaid(note: &Note, changes: &[Change]) -> bool {
     }
     let overruled: Vec<_> = Change::overruled(changes).filter(|old| old.file == note.path).collect();
     let stands = |line: &usize| !overruled.iter().any(|old| (old.line..=old.last_line).contains(line));
-    let body: String = note.body_lines().filter(stands).flat_map(|line| [note.line(line), "\n"]).collect();
+    // The description is line 1, so that each line of the body keeps its number.
     let description = if overruled.is_empty() { note.description() } else { "" };
-    !contradictions(&format!("{description}\n\n{body}"), &new).is_empty()
+    let text_of = |line: usize| match line {
+        _ if line > note.front.lines && stands(&line) => note.line(line),
+        1 => description,
+        _ => "",
+    };
+    let old: String = (1..=note.line_count()).flat_map(|line| [text_of(line), "\n"]).collect();
+    let is_dropped = |line: usize| {
+        let dropped = changes.iter().filter(|change| matches!(change.effect, Effect::Dropped | Effect::PutBack));
+        dropped
+            .flat_map(|change| &change.old)
+            .any(|old| old.file == note.path && (old.line..=old.last_line).contains(&line))
+    };
+    // A summary shares a clause with many sentences of a long note, and leaves out their negations with the rest.
+    contradictions(&old, &new).iter().any(|found| is_dropped(found.line) || has_twin(text_of(found.line), &new))
+}
+
+/// Whether a sentence of `new` is a version of one of `old`.
+fn has_twin(old: &str, new: &str) -> bool {
+    let words = |text: &str| sentences(text).into_iter().map(|range| terms(&text[range])).collect::<Vec<_>>();
+    let new = words(new);
+    words(old).iter().any(|old| new.iter().any(|new| coverage(old, new).min(coverage(new, old)) >= TWINS))
 }
 
 fn is_hearsay(change: &Change) -> bool {
