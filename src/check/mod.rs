@@ -2,6 +2,7 @@
 
 pub mod outside;
 pub mod recall;
+pub mod sync;
 
 use std::collections::BTreeMap;
 
@@ -79,7 +80,9 @@ pub fn check(memory: &Memory, limit: Limit) -> Health {
         || {
             files
                 .par_iter()
-                .flat_map_iter(|note| links(memory, note).into_iter().chain(contents(memory, note)))
+                .flat_map_iter(|note| {
+                    links(memory, note).into_iter().chain(contents(memory, note)).chain(sync::in_file(memory, note))
+                })
                 .collect()
         },
         || lookalikes(memory),
@@ -95,7 +98,11 @@ pub fn check(memory: &Memory, limit: Limit) -> Health {
     );
     for (path, notice) in memory.carried.iter().filter_map(|(path, why)| Some((path, why.notice()?))) {
         let (what, fix) = notice.split_once("; ").unwrap_or((notice, "nothing, if that is meant"));
-        findings.push(Finding::new("unread-file", Severity::Warning, path, 1, &format!("this file {what}"), fix));
+        let severity = if sync::is_unread_index(memory, path) { Severity::Error } else { Severity::Warning };
+        findings.push(Finding::new("unread-file", severity, path, 1, &format!("this file {what}"), fix));
+    }
+    if memory.carried.keys().any(|path| sync::is_unread_index(memory, path)) {
+        findings.retain(|finding| !["index-missing", "unreachable-note"].contains(&finding.rule));
     }
     if findings.iter().any(|finding| finding.rule == "secret") {
         let secrets = Secrets::of(memory.files());
@@ -156,7 +163,8 @@ fn index_file(memory: &Memory, cut: &[usize], limit: Limit, size: Size) -> Vec<F
 
 fn unreachable(memory: &Memory, limit: Limit) -> Vec<Finding> {
     let reachable = memory.reachable(limit);
-    let lost = memory.live().map(|note| &note.path).filter(|path| !reachable.contains_key(path.as_str()));
+    let needed = memory.notes.values().filter(|note| memory.needs_entry(note));
+    let lost = needed.map(|note| &note.path).filter(|path| !reachable.contains_key(path.as_str()));
     let (message, fix) = (
         "no chain of links from the loaded part of the index leads here",
         "add an index entry, or run `memdream rewrite`",

@@ -8,6 +8,7 @@ use serde_json::json;
 use super::app::{App, Found};
 use super::args::FolderArg;
 use super::console::Style;
+use crate::check::sync::locate_stray_bytes;
 use crate::check::{Finding, Health, Severity, check, outside, recall};
 use crate::store::Folder;
 use crate::text::{count, grouped};
@@ -45,6 +46,7 @@ pub fn run(app: &App, args: &Args) -> Result<Found> {
 
 fn health_of(app: &App, folder: &Folder) -> Health {
     let mut health = check(&folder.memory, app.context.limit);
+    locate_stray_bytes(&mut health, &folder.memory, |path| std::fs::read(folder.root.join(path)).ok());
     health.add(recall::not_offered(&folder.memory, &folder.times()));
     health
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::link::{self, Kind, Link};
 use super::{INDEX, Lines, Memory, Note, Target, path};
 use crate::text::markdown::{self, heading, is_table_row, is_table_rule, list_marker};
-use crate::text::squash;
+use crate::text::{managed, squash};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Role {
@@ -52,6 +52,15 @@ impl Item {
             Role::Entry(entry) => Some(entry),
             _ => None,
         }
+    }
+
+    /// Whether it is a block between the markers of git or another tool, which stays whole and where it is.
+    pub fn is_fixed(&self) -> bool {
+        self.role == Role::Text && managed::ranges(&self.text).first().is_some_and(|lines| *lines.start() == 1)
+    }
+
+    pub fn is_definition(&self) -> bool {
+        self.role == Role::Text && is_definition(&self.text)
     }
 
     pub fn note(&self) -> Option<&str> {
@@ -154,6 +163,10 @@ pub fn parse(memory: &Memory, index: &Note) -> Vec<Item> {
         .chain(fences.filter(closed).map(|lines| (lines, Role::Text)))
         .map(|item| (*item.0.start(), item))
         .collect();
+    for lines in managed::ranges(index.body()) {
+        let lines = index.front.lines + lines.start()..=index.front.lines + lines.end();
+        whole.insert(*lines.start(), (lines, Role::Text));
+    }
     if index.front.lines > 0 {
         whole.insert(1, (1..=index.front.lines, Role::Hidden));
     }
@@ -167,6 +180,8 @@ pub fn parse(memory: &Memory, index: &Note) -> Vec<Item> {
                 (number..=number, Role::Blank)
             } else if heading(line).is_some() {
                 (number..=number, Role::Heading)
+            } else if is_definition(line) {
+                (number..=number, Role::Text)
             } else if is_table_row(line) && is_table_rule(index.line(number + 1)) {
                 (number..=number + 1, Role::TableHead)
             } else {
@@ -185,6 +200,11 @@ pub fn parse(memory: &Memory, index: &Note) -> Vec<Item> {
         items.extend(row_entries(memory, &index.path, &item).unwrap_or_else(|| vec![item]));
     }
     items
+}
+
+/// Whether `line` says where reference links lead, as `[d]: deploy.md` does.
+fn is_definition(line: &str) -> bool {
+    line.trim_start().starts_with('[') && line.contains("]:") && pulldown_cmark::Parser::new(line).next().is_none()
 }
 
 /// What stands between the names of a row, such as `- deploy.md, billing.md`.

@@ -1,5 +1,7 @@
 //! Notes that are kept but no longer hold. They get no index entry, and only their links change.
 
+mod copies;
+
 use super::{Note, path};
 
 /// Whether `path` lies under an archive folder, memdream's or the user's: `archive`, `_archived`, `Archives`.
@@ -31,6 +33,11 @@ pub fn is_archived(path: &str) -> bool {
 
 impl Note {
     pub fn is_retired(&self) -> bool {
+        self.is_set_aside() || self.is_named_as_a_copy()
+    }
+
+    /// Whether its folder or its frontmatter says that it no longer holds.
+    fn is_set_aside(&self) -> bool {
         const STATES: [&str; 6] = ["superseded", "archived", "retired", "deprecated", "obsolete", "retracted"];
         let says_so = |key: &str, value: &str| {
             let word =

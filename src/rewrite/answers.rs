@@ -1,6 +1,6 @@
 //! Conflicts. An open one changes nothing; an answered one loses the side that the user overruled.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use anyhow::{Result, bail};
@@ -9,10 +9,11 @@ use super::changeset::ChangeSet;
 use super::context::Context;
 use super::draft::{Line, close_gap, join};
 use super::outcome::{Answer, Change, Effect, Question, Quote};
-use crate::memory::{link, path};
+use crate::memory::{Note, link, path};
 use crate::plan::Conflict;
 use crate::text::sentences::sentences;
 use crate::text::terms::terms;
+use crate::text::unmerged;
 
 pub fn settle(
     context: &Context,
@@ -51,7 +52,47 @@ pub fn settle(
             can_be_settled,
         });
     }
+    for ((question, quotes), id) in left_by_tools(context).into_iter().zip(conflicts.len() + 1..) {
+        let answer = answers.get(&id).copied();
+        if answer.is_some_and(|answer| answer != Answer::Both) {
+            bail!(
+                "conflict {id} cannot be settled that way: a tool left it\nEdit the files by hand, or answer it with `both`."
+            );
+        }
+        let spans = quotes.iter().map(Quote::span).collect();
+        let quotes = quotes.into_iter().filter(|quote| !context.protection.excludes(&quote.file)).collect();
+        questions.push(Question { id, question, spans, quotes, answer, can_be_settled: false });
+    }
     Ok((questions, changes))
+}
+
+/// The conflicts that need no planner to be seen: a sync tool's copies and git's markers.
+fn left_by_tools(context: &Context) -> Vec<(String, Vec<Quote>)> {
+    let mut found = Vec::new();
+    for note in context.before.files() {
+        if let Some(original) = context.before.original_of(note) {
+            let question = format!(
+                "{} is a sync tool's conflict copy of {}. Which is right? Keep that in the original, and delete the copy.",
+                note.path, original.path
+            );
+            found.push((question, vec![difference(original, note), difference(note, original)]));
+        }
+        for lines in unmerged::ranges(&note.text) {
+            let question = format!(
+                "git left both sides of a merge in {}. Which is right? Delete the other, and the markers.",
+                note.path
+            );
+            found.push((question, vec![Quote::new(note, &lines)]));
+        }
+    }
+    found
+}
+
+/// From the first to the last line of `note` that `other` lacks, or else its last line.
+fn difference(note: &Note, other: &Note) -> Quote {
+    let theirs: BTreeSet<&str> = other.text.lines().collect();
+    let (differs, end) = (|line: &usize| !theirs.contains(note.line(*line)), note.line_count().max(1));
+    Quote::new(note, &((1..=end).find(differs).unwrap_or(end)..=(1..=end).rfind(differs).unwrap_or(end)))
 }
 
 /// The winner and the loser, if the loser may be removed.

@@ -2,6 +2,7 @@
 
 pub mod label;
 pub mod list;
+pub mod overruled;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{fold, markdown};
+use super::{fold, markdown, unmerged};
 
 const BEGINS: [&str; 11] =
     ["begin", "start", "beginn", "anfang", "début", "inicio", "início", "inizio", "начало", "開始", "开始"];
@@ -15,8 +15,21 @@ struct Marker {
 }
 
 /// The lines of each block, counted from 1, with its markers. They are in order, and none lies in another.
-/// A marker with no partner, or in a code fence, makes no block.
+/// A marker with no partner, or in a code fence, makes no block. A conflict that git left is a block too.
 pub fn ranges(text: &str) -> Vec<RangeInclusive<usize>> {
+    let mut all = [between_comments(text), unmerged::ranges(text)].concat();
+    all.sort_by_key(|lines| *lines.start());
+    all.dedup_by(|next, last| {
+        let overlaps = next.start() <= last.end();
+        if overlaps {
+            *last = *last.start()..=*last.end().max(next.end());
+        }
+        overlaps
+    });
+    all
+}
+
+fn between_comments(text: &str) -> Vec<RangeInclusive<usize>> {
     if !["<!--", "%%", "[//]"].iter().any(|comment| text.contains(comment)) {
         return Vec::new();
     }

@@ -8,6 +8,7 @@ mod quotation;
 pub mod related;
 pub mod sentences;
 pub mod terms;
+pub mod unmerged;
 
 use std::borrow::Cow;
 

@@ -1,5 +1,8 @@
 //! What becomes of old entries and hooks, and the list of the archive.
 
+mod corrections;
+mod tools;
+
 use serde_json::json;
 
 use crate::support::*;

@@ -180,7 +180,8 @@ fn a_long_line_that_links_out_of_the_folder_keeps_its_title() {
         format!("- [A](a.md) — a\n- [The roadmap](../plan.md) — what comes next, {}\n", "and more, ".repeat(90));
     let sandbox = Sandbox::new(&[("MEMORY.md", index.as_str()), ("a.md", "A.\n")]);
     sandbox.rewrite("--limit-size 800");
-    assert!(sandbox.read("out/MEMORY.md").contains("- [The roadmap](index-the-roadmap.md) — what comes next"));
+    assert!(sandbox.read("out/MEMORY.md").contains("- [The roadmap](index-the-roadmap.md) — open for "));
+    assert!(sandbox.read("out/index-the-roadmap.md").contains(index.lines().nth(1).unwrap().trim_end()));
 }
 
 #[test]

@@ -31,6 +31,8 @@ pub struct Sorted {
     pub has_history: bool,
     /// Whether the note says none of it.
     pub is_all_news: bool,
+    /// Whether the note says otherwise than some of it.
+    pub is_contradicted: bool,
 }
 
 impl Said {
@@ -40,9 +42,16 @@ impl Said {
         Self { terms: terms(&text), overruled: terms(overruled), known, text }
     }
 
+    /// Adds a label that was kept already. Two labels may differ without either correcting the other.
+    pub fn add_label(&mut self, label: &str) {
+        self.known.add(label);
+        self.terms.extend(terms(label));
+    }
+
     /// Sorts the phrases of a `label` written in `from`. Without `by_words`, only an exact fact makes one news.
     pub fn sort(&mut self, memory: &Memory, from: &str, label: &str, by_words: bool) -> Sorted {
         let (mut news, mut has_history, mut is_all_news) = (Vec::new(), false, true);
+        let mut is_contradicted = false;
         for phrase in phrases(label) {
             let prose = memory.prose(from, phrase);
             let (words, facts) = (terms(&prose), self.known.lacks(&prose));
@@ -52,6 +61,7 @@ impl Said {
             }
             let is_same = coverage(&words, &self.terms) >= SAME && facts.iter().all(|fact| self.respells(fact));
             if is_same || self.overrules(&prose, &words) {
+                is_contradicted |= !is_same;
                 has_history |= !facts.is_empty();
                 is_all_news = false;
             } else {
@@ -60,7 +70,7 @@ impl Said {
             self.known.add(phrase);
         }
         let news = (!news.is_empty()).then(|| news.join("; ").replace(".; ", ". "));
-        Sorted { is_all_news: is_all_news && news.is_some(), news, has_history }
+        Sorted { is_all_news: is_all_news && news.is_some(), news, has_history, is_contradicted }
     }
 
     /// Whether one paragraph has every piece of `fact`, as `HEAD~1` and `HEAD` are those of `HEAD~1..HEAD`.

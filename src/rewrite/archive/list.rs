@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::overruled::Overruled;
 use super::{folder, is_free, is_history, label};
 use crate::facts;
 use crate::memory::index::{self, Item};
@@ -34,7 +35,7 @@ pub fn takes_entry(memory: &Memory, protection: &Protection, note: &Note) -> boo
         let is_named_so = ["readme", "index", "memory"].contains(&note.stem().to_lowercase().as_str());
         is_archived(&note.path) && !is_history(note) && (listed > 1 || is_named_so)
     };
-    note.is_retired() && !is_list(note) && protection.of(note).is_none() && !is_own_list()
+    !memory.needs_entry(note) && !is_list(note) && protection.of(note).is_none() && !is_own_list()
 }
 
 /// The entries of the old index whose notes are retired, as lines of the `list`.
@@ -45,13 +46,16 @@ fn retired_entries(relinker: &Relinker, memory: &Memory, list: &str) -> Vec<Stri
         if !takes_entry(memory, relinker.context.protection, note) {
             return None;
         }
-        let title = if entry.title.is_empty() { label(note) } else { entry.title.clone() };
+        let overruled = Overruled::of(relinker, entry.note.as_deref()?);
+        let holds = |words: &&str| !words.is_empty() && !overruled.as_ref().is_some_and(|old| old.is_in_old(words));
+        let own = label(note);
+        let title = [entry.title.as_str(), &own].into_iter().find(holds).unwrap_or(note.stem());
         // The heading may go when its last entry does.
         let heading = Some(item.section.as_str()).filter(|section| !facts::extract(section).is_empty());
-        let words: Vec<&str> = heading.into_iter().chain([entry.hook.as_str()]).filter(|w| !w.is_empty()).collect();
+        let words: Vec<&str> = heading.into_iter().chain([entry.hook.as_str()]).filter(holds).collect();
         let words = links::from_index(memory, &relinker.index_text(&words.join(": ")), list);
         let dash = if words.is_empty() { "" } else { " — " };
-        Some(format!("- {}{dash}{words}", link::between(list, &note.path, &title)))
+        Some(format!("- {}{dash}{words}", link::between(list, &note.path, title)))
     };
     relinker.context.items.iter().filter_map(line).collect()
 }

@@ -58,6 +58,17 @@ pub fn insert(items: &mut Vec<Item>, mut new: Vec<Item>) {
     }
 }
 
+/// Splits off the end of the index from its first block or link definition on, which a new order leaves at the end.
+/// `None` if one stands among the entries, so that no order could leave it in its place.
+pub fn fixed_tail(items: &mut Vec<Item>) -> Option<Vec<Item>> {
+    let first_entry = items.iter().position(|item| item.entry().is_some()).unwrap_or(items.len());
+    let is_held = |at: &usize| items[*at].is_definition() || (*at > first_entry && items[*at].is_fixed());
+    let Some(first) = (0..items.len()).find(is_held) else { return Some(Vec::new()) };
+    let is_layout = |item: &Item| matches!(item.role, Role::Blank | Role::Heading);
+    let start = items[..first].iter().rposition(|item| !is_layout(item)).map_or(0, |last| last + 1);
+    (!items[first..].iter().any(|item| item.entry().is_some())).then(|| items.split_off(start))
+}
+
 struct Section {
     /// Sorted by: the top, sections that came before any entry, the plan's sections, the other old ones.
     rank: (usize, usize),

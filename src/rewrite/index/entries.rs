@@ -1,28 +1,26 @@
 //! The entries of the new index: the old ones brought up to date, in place, with the plan's wording where it holds.
 
 pub mod outside;
-mod repeats;
+mod wording;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::doubts::Doubts;
 use super::listed::{Listed, Listings};
+use super::repeats;
 use crate::facts;
 use crate::meaning::{has_negation, is_rule};
 use crate::memory::index::{self, Entry, Form, Item, Role};
-use crate::memory::link::{self, Kind, Link};
-use crate::memory::{INDEX, Memory, Note, Target, path};
+use crate::memory::{INDEX, Memory, Note, link, path};
+use crate::plan::Plan;
 use crate::rewrite::archive::list;
 use crate::rewrite::changeset::ChangeSet;
 use crate::rewrite::context::Context;
 use crate::rewrite::links::Relinker;
-use crate::text::sentences::sentences;
 use crate::text::terms::{coverage, terms};
-use crate::text::{clip, markdown, squash};
+use crate::text::{markdown, squash};
 use outside::Outside;
-
-/// The longest hook that is made from a description.
-const HOOK: usize = 150;
 
 pub struct Lister<'a> {
     pub context: &'a Context<'a>,
@@ -31,6 +29,7 @@ pub struct Lister<'a> {
     /// The new folder, with its links right.
     pub after: &'a Memory,
     pub form: Form,
+    pub doubts: Doubts<'a>,
     /// Which of the old items only repeat an earlier one.
     pub repeats: BTreeSet<usize>,
     /// Whether the archive has a list that entries can move to.
@@ -38,10 +37,19 @@ pub struct Lister<'a> {
 }
 
 impl<'a> Lister<'a> {
-    pub fn new(relinker: &'a Relinker<'a>, after: &'a Memory) -> Self {
+    pub fn new(relinker: &'a Relinker<'a>, after: &'a Memory, plan: &Plan) -> Self {
         let Relinker { context, set, .. } = *relinker;
         let (repeats, has_list) = (repeats::find(&context.items), list::is_open(after, context.protection));
-        Self { context, set, relinker, after, form: Form::of(&context.items), repeats, has_list }
+        Self {
+            context,
+            set,
+            relinker,
+            after,
+            form: Form::of(&context.items),
+            doubts: Doubts::new(relinker, plan),
+            repeats,
+            has_list,
+        }
     }
 
     /// Whether the entries of the old `note` are now on the list of the archive.
@@ -72,12 +80,16 @@ impl<'a> Lister<'a> {
         let old = context.items.iter().enumerate().filter(|(at, item)| !self.repeats.contains(at) && !has_left(item));
         let old: Vec<&Item> = old.map(|(_, item)| item).collect();
         let mut entries: BTreeMap<&str, Vec<&Item>> = BTreeMap::new();
-        for (note, item) in old.iter().filter_map(|item| Some((own_note(item)?, *item))) {
+        let rules: Vec<Option<Item>> = old.iter().map(|item| self.rule_line(item)).collect();
+        let others = old.iter().zip(&rules).filter(|(_, rule)| rule.is_none());
+        for (note, item) in others.filter_map(|(item, _)| Some((own_note(item)?, *item))) {
             entries.entry(set.destination(note)).or_default().push(item);
         }
         let mut items = Vec::new();
-        for item in old {
+        for (item, rule) in old.into_iter().zip(rules) {
             match (&item.role, own_note(item)) {
+                _ if rule.is_some() => items.extend(rule),
+                _ if item.is_fixed() && !self.leads_to_a_move(item) => items.push(item.clone()),
                 (_, Some(note)) => {
                     let (note, none) = (set.destination(note), Listed::default());
                     let (old, listed) = (&entries[note], listings.get(note).unwrap_or(&none));
@@ -88,7 +100,7 @@ impl<'a> Lister<'a> {
                         && listed.title.is_none()
                         && (is_wide_row || old.iter().all(|old| old.note() == Some(note)))
                     {
-                        items.push(self.relinked(item));
+                        items.push(self.current(item));
                     } else if place.lines == item.lines {
                         items.push(self.updated(note, item, old, listed));
                     }
@@ -107,6 +119,14 @@ impl<'a> Lister<'a> {
         self.place_parts(&mut items, &mut new);
         new.extend(self.archive_line(&items, listings));
         (items, new)
+    }
+
+    /// Whether a link in `item` would dangle if it stayed as it is.
+    fn leads_to_a_move(&self, item: &Item) -> bool {
+        let mut links = item.text.lines().flat_map(link::scan);
+        links.any(|link| {
+            self.context.before.resolve(INDEX, &link).path().is_some_and(|to| self.set.destination(to) != to)
+        })
     }
 
     /// Gives each new part of a split an entry, under that of its source unless the plan names another section.
@@ -156,10 +176,16 @@ impl<'a> Lister<'a> {
 
     /// The one entry of a note that has new wording, or that several `old` entries now lead to.
     fn updated(&self, note: &str, place: &Item, old: &[&Item], listed: &Listed) -> Item {
-        let relinked = self.relinked(place);
+        let relinked = self.current(place);
         let Some((entry, _)) = self.split(self.after, &relinked) else { return relinked };
         let old: Vec<(Entry, &str)> = old.iter().filter_map(|item| self.split(self.context.before, item)).collect();
-        let mut hooks: Vec<String> = vec![entry.hook.clone()];
+        let is_join = old.iter().any(|(other, _)| other.note.as_deref() != place.note());
+        let may_join = |note: Option<&str>| !(is_join && note.is_some_and(|note| self.doubts.is_disputed(note)));
+        let holds = |old: &&(Entry, &str)| {
+            let source = old.0.note.as_deref();
+            may_join(source) && !source.is_some_and(|source| self.doubts.is_stale_entry(source, &old.0))
+        };
+        let mut hooks: Vec<String> = may_join(place.note()).then(|| entry.hook.clone()).into_iter().collect();
         // A title that says something new stays, in front of its hook.
         let said = terms(&format!("{} {}", relinked.text, self.after.notes.get(note).map_or("", |note| note.body())));
         let words = |other: &Entry| match path::is_markdown(&other.title)
@@ -168,12 +194,15 @@ impl<'a> Lister<'a> {
             true => other.hook.clone(),
             false => format!("{}: {}", other.title, other.hook).trim_end_matches([':', ' ']).to_owned(),
         };
-        for other in old.iter().map(|(other, _)| self.relinker.index_text(&words(other))) {
+        for other in old.iter().filter(holds).map(|(other, _)| self.relinker.index_text(&words(other))) {
             if !hooks.iter().any(|hook| hook.contains(&other)) {
                 hooks.push(other);
             }
         }
         hooks.retain(|hook| !hook.is_empty());
+        if hooks.is_empty() && !old.iter().all(|old| holds(&old)) {
+            hooks.extend(self.after.notes.get(note).map(|note| self.own_words(note).1));
+        }
         let hook = listed.hook.clone().unwrap_or_else(|| hooks.join("; ").replace(".; ", ". "));
         let title = listed.title.as_ref().unwrap_or(&entry.title);
         let nested: String = old.iter().map(|(_, nested)| self.relinker.index_text(nested)).collect();
@@ -195,10 +224,14 @@ impl<'a> Lister<'a> {
 
     /// An entry apart from the list that is nested under it. Such lines are rules of their own, so they outlast its hook.
     fn split<'i>(&self, memory: &Memory, item: &'i Item) -> Option<(Entry, &'i str)> {
+        self.split_in(memory, INDEX, item)
+    }
+
+    fn split_in<'i>(&self, memory: &Memory, from: &str, item: &'i Item) -> Option<(Entry, &'i str)> {
         let mut breaks = item.text.match_indices('\n').map(|(at, _)| at);
         match breaks.find(|at| markdown::list_marker(&item.text[at + 1..]).is_some()) {
             Some(at) if !self.form.is_table() => {
-                Some((index::entry(memory, INDEX, &item.text[..at])?, &item.text[at..]))
+                Some((index::entry(memory, from, &item.text[..at])?, &item.text[at..]))
             }
             _ => Some((item.entry()?.clone(), "")),
         }
@@ -225,34 +258,15 @@ impl<'a> Lister<'a> {
 
     /// An entry for a note that had none, from its description or else its first sentence.
     pub fn new_entry(&self, path: &str, listed: &Listed) -> Item {
-        let context = self.context;
-        // What an excluded note says must not reach the index, which is sent.
-        let note = self.after.notes.get(path).filter(|_| !context.protection.excludes(path));
-        let opening = |note: &Arc<Note>| {
-            let mut blocks = note.blocks().iter().map(|block| note.lines(block));
-            let block = blocks.find(|block| {
-                markdown::heading(block).is_none() && !block.starts_with(['|', '<', '-']) && !block.contains("```")
-            })?;
-            Some(block[sentences(block).into_iter().next()?].to_owned())
-        };
-        let summary = note.and_then(|note| {
-            Some(note.description().to_owned()).filter(|text| !text.is_empty()).or_else(|| opening(note))
-        });
-        let is_fit = |text: &String| !context.secrets.are_in(text);
-        let hook = listed.hook.clone().or(summary.filter(is_fit).map(|text| clip(&link::unlinked(&text), HOOK)));
-        let title = listed.title.clone().or(note.map(|note| link::unlinked(&note.title())).filter(is_fit));
-        // `-->` would close a comment that was left open above, and so hide all between.
-        let [title, hook] = [title, hook].map(|words| words.unwrap_or_default().replace("-->", "→"));
+        let (title, hook) = self.after.notes.get(path).map(|note| self.own_words(note)).unwrap_or_default();
+        let planned = |words: &Option<String>| words.as_ref().map(|words| words.replace("-->", "→"));
+        let (title, hook) = (planned(&listed.title).unwrap_or(title), planned(&listed.hook).unwrap_or(hook));
         self.entry(path, &title, &hook, listed.section.as_deref().unwrap_or(""))
     }
 
     pub fn entry(&self, note: &str, title: &str, hook: &str, section: &str) -> Item {
-        let by_name = Link::new(Kind::Value, path::without_extension(note), 0..0);
-        let is_plain = note.chars().all(|c| c.is_alphanumeric() || "_-./".contains(c))
-            && note.ends_with(".md")
-            && (self.after.resolve(INDEX, &by_name) == Target::Exact(note) || !self.after.notes.contains_key(note));
         let title = if title.trim().is_empty() { path::stem(note) } else { title };
-        self.form.entry(note, is_plain, title, hook, section)
+        self.form.entry(note, self.is_plain(INDEX, note), title, hook, section)
     }
 }
 

@@ -96,6 +96,7 @@ impl<'a> Fitter<'a, '_> {
         let mut forms: Vec<(usize, Short)> = items.iter().enumerate().filter_map(short).collect();
         let is_personal = |at: usize| {
             items[at].note().and_then(|path| self.lister.after.notes.get(path)).is_some_and(|note| note.is_personal())
+                || self.lister.is_marked_rule(&items[at])
         };
         // Lines are saved on the oldest entries, which come first, and units on the longest.
         forms.sort_by_key(|(at, _)| (is_personal(*at), *at));

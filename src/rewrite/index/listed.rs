@@ -5,9 +5,10 @@ mod unmade;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::doubts::Doubts;
 use super::entries::outside::Outside;
 use crate::memory::{INDEX, Memory, Note};
-use crate::plan::Listing;
+use crate::plan::{Edit, Listing, Plan};
 use crate::rewrite::archive;
 use crate::rewrite::links::Relinker;
 use crate::rewrite::outcome::{Change, Effect};
@@ -24,11 +25,11 @@ pub struct Listed {
 /// By note, or by the destination of a line that leads out of the folder.
 pub type Listings = BTreeMap<String, Listed>;
 
-pub fn vet(relinker: &Relinker, after: &Memory, index: &[Listing], changes: &mut Vec<Change>) -> Listings {
+pub fn vet(relinker: &Relinker, after: &Memory, plan: &Plan, doubts: &Doubts, changes: &mut Vec<Change>) -> Listings {
     let (context, set) = (relinker.context, relinker.set);
-    let sources_of = sources(relinker);
+    let (sources_of, unmade) = (sources(relinker), unmade_edits(relinker, plan));
     // An entry for a merged-away note counts only if its target has none.
-    let mut index: Vec<(usize, &Listing)> = index.iter().enumerate().collect();
+    let mut index: Vec<(usize, &Listing)> = plan.index.iter().enumerate().collect();
     index.sort_by_key(|(_, listing)| after.find(&listing.note).is_none());
     let mut listings = Listings::new();
     for (position, listing) in index {
@@ -52,7 +53,8 @@ pub fn vet(relinker: &Relinker, after: &Memory, index: &[Listing], changes: &mut
             if listings.contains_key(&note.path) || context.protection.excludes(&note.path) || note.is_retired() {
                 continue;
             }
-            let mut vetter = Vetter::new(context, sources_of.get(note.path.as_str()).map_or(&[], Vec::as_slice), INDEX);
+            let sources = sources_of.get(note.path.as_str()).map_or(&[][..], Vec::as_slice);
+            let mut vetter = Vetter::new(context, sources, INDEX);
             let section = vetter.wording("section", listing.section.trim_start_matches(['#', ' ']), changes);
             let mut listed =
                 Listed { position, section: section.map(|text| relinker.index_text(&text)), ..Listed::default() };
@@ -60,7 +62,12 @@ pub fn vet(relinker: &Relinker, after: &Memory, index: &[Listing], changes: &mut
                 context.protection.of(note).is_some() && context.entries_of(&note.path).next().is_some();
             if words_fit && !keeps_its_words {
                 let mut vet = |what: &'static str, text: &str| {
-                    if states_unmade_edit(relinker, note, text) {
+                    if sources.iter().any(|source| doubts.is_repeated(&source.path, text)) {
+                        let reason = format!("the {what} repeats what was overruled in {}", note.path);
+                        changes.push(Change::new(Effect::Discarded, reason).to(text));
+                        return None;
+                    }
+                    if unmade.get(note.path.as_str()).is_some_and(|edits| states_any(relinker, note, edits, text)) {
                         let reason = format!("the {what} states a correction of {} that was not made", note.path);
                         changes.push(Change::new(Effect::Discarded, reason).to(text));
                         return None;
@@ -96,8 +103,22 @@ fn sources<'a>(relinker: &Relinker<'a>) -> BTreeMap<&'a str, Vec<Arc<Note>>> {
     sources_of
 }
 
-fn states_unmade_edit(relinker: &Relinker, note: &Note, words: &str) -> bool {
-    let Some(edits) = relinker.set.fixes.get(&note.path) else { return false };
+/// For each new note, the edits of its operation that none of that operation's notes got.
+fn unmade_edits<'a>(relinker: &Relinker<'a>, plan: &Plan) -> BTreeMap<&'a str, Vec<Edit>> {
+    let Relinker { context, set, after } = *relinker;
+    let mut unmade: BTreeMap<&str, Vec<Edit>> = BTreeMap::new();
+    for operation in plan.operations.iter().filter(|operation| !operation.edits().is_empty()) {
+        let sources = operation.notes().iter().filter_map(|path| context.before.find(path));
+        let paths = sources.map(|source| set.destination(&source.path)).chain(operation.targets());
+        let notes: Vec<&Arc<Note>> = paths.filter_map(|path| after.find(path)).collect();
+        let edits = operation.edits().iter().filter(|edit| !notes.iter().any(|note| unmade::is_made(edit, note)));
+        let edits: Vec<Edit> = edits.cloned().collect();
+        notes.iter().for_each(|note| unmade.entry(&note.path).or_default().extend(edits.iter().cloned()));
+    }
+    unmade
+}
+
+fn states_any(relinker: &Relinker, note: &Note, edits: &[Edit], words: &str) -> bool {
     let entry: String = relinker.context.entries_of(&note.path).flat_map(|item| [&item.text, "\n"]).collect();
     unmade::is_stated(words, note, &entry, edits)
 }

@@ -1,20 +1,24 @@
 //! Builds the new index from the old one and the `ChangeSet`.
 //!
 //! `listed` vets the plan's wording, `entries` writes the lines and `arrange` orders them. `rescue` keeps what only a
-//! replaced line said, `repeats` drops what stands twice, and `account` quotes what changed.
+//! replaced line said, `repeats` finds what stands twice, and `account` quotes what changed. `doubts` knows the hooks
+//! that a correction overtook, and `lists` takes them out of sub-indexes.
 //!
 //! `fit` makes the index load whole: `shorten` turns entries into `names`, and only then do lines go to a `page`, with
 //! the headings that `outline` finds and an entry worded by `label`. `unfold` takes back the pages of earlier runs.
 
 mod account;
 mod arrange;
+mod doubts;
 mod entries;
 mod fit;
 mod label;
 mod listed;
+mod lists;
 mod names;
 mod outline;
 mod page;
+mod references;
 mod repeats;
 mod rescue;
 mod shorten;
@@ -36,6 +40,7 @@ use crate::text::count;
 use entries::Lister;
 use fit::Fitter;
 use listed::{Listed, Listings};
+use lists::Withdrawn;
 use page::Pages;
 use rescue::Rescued;
 
@@ -52,14 +57,17 @@ pub struct Indexed {
 
 /// `after` is the new folder, with its links right.
 pub fn build(relinker: &Relinker, after: &Memory, plan: &Plan, options: &Options) -> Result<Indexed> {
-    let lister = Lister::new(relinker, after);
+    let (mut withdrawn, mut in_lists) = (Withdrawn::new(), Vec::new());
+    let after = &lists::updated(&Lister::new(relinker, after, plan), &mut withdrawn, &mut in_lists);
+    let lister = Lister::new(relinker, after, plan);
     let mut changes = Vec::new();
-    let mut listings = listed::vet(relinker, after, &plan.index, &mut changes);
+    let mut listings = listed::vet(relinker, after, plan, &lister.doubts, &mut changes);
     // A page's entry is made from what is on it.
     listings.retain(|path, _| !page::is_page(&lister, path));
-    let mut built = Builder::run(&lister, &listings, options.limit)?;
+    let mut built = Builder::run(&lister, &listings, &withdrawn, options.limit)?;
     changes.append(&mut built.upkeep);
     if plan.index.is_empty() && changes.is_empty() {
+        built.upkeep.append(&mut in_lists);
         return Ok(built);
     }
     let id = plan.operations.len() + 1;
@@ -68,8 +76,9 @@ pub fn build(relinker: &Relinker, after: &Memory, plan: &Plan, options: &Options
         false => ("The plan's index.", options.status(id, !lister.has_new_words(&listings), None)),
     };
     if !status.is_applied() {
-        built = Builder::run(&lister, &Listings::new(), options.limit)?;
+        built = Builder::run(&lister, &Listings::new(), &withdrawn, options.limit)?;
     }
+    built.upkeep.append(&mut in_lists);
     built.verdict = Some(Verdict {
         id,
         op: Op::Index,
@@ -90,8 +99,11 @@ pub fn build(relinker: &Relinker, after: &Memory, plan: &Plan, options: &Options
 fn arranged(lister: &Lister, listings: &Listings) -> Vec<Item> {
     let (mut items, new) = lister.items(listings);
     // A plan that lists only a few notes has no view on the order of the rest.
-    if !listings.is_empty() && listings.len() * 2 > items.iter().chain(&new).filter_map(Item::note).count() {
-        return arrange::by_plan(items, new, listings);
+    if !listings.is_empty()
+        && listings.len() * 2 > items.iter().chain(&new).filter_map(Item::note).count()
+        && let Some(tail) = arrange::fixed_tail(&mut items)
+    {
+        return [arrange::by_plan(items, new, listings), tail].concat();
     }
     arrange::insert(&mut items, new);
     let old_entries = lister.context.items.iter().filter(|old| old.entry().is_some());
@@ -108,15 +120,15 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn run(lister: &'a Lister<'a>, listings: &Listings, limit: Limit) -> Result<Indexed> {
+    fn run(lister: &'a Lister<'a>, listings: &Listings, withdrawn: &Withdrawn, limit: Limit) -> Result<Indexed> {
         let (context, old) = (lister.context, lister.context.before.index.as_ref());
         let like = old.or(lister.after.notes.values().next());
         let encoding = like.map(|note| note.encoding.for_index()).unwrap_or_default();
         let mut pages = Pages::new(lister, encoding.clone(), limit);
         let (mut items, mut rescued, mut changes) = (arranged(lister, listings), Rescued::new(lister), Vec::new());
-        repeats::drop_from_index(&mut items, &mut changes);
         rescued.headings(&mut items, &mut changes);
         rescued.hooks(&items, &mut changes);
+        rescued.withdrawn(withdrawn, &mut changes);
 
         let mut builder = Self { lister, items, rescued, changes, notices: Vec::new() };
         builder.list_unreachable(&mut pages);
@@ -135,7 +147,7 @@ impl<'a> Builder<'a> {
             upkeep.push(Change::new(Effect::Metadata, reason));
         }
         let notes = rescued.into_notes().into_iter().filter(|note| !pages.removed.contains(&note.path));
-        let notes: Vec<Arc<Note>> = notes.map(|note| repeats::drop_from_list(lister, note, &mut upkeep)).collect();
+        let notes: Vec<Arc<Note>> = notes.collect();
         let is_needed = old.is_some() || !notes.is_empty();
         let after = lister.after.with_files(notes.into_iter().chain(written).chain(is_needed.then_some(index)));
         Ok(Indexed { after, verdict: None, upkeep, notices })
@@ -144,10 +156,13 @@ impl<'a> Builder<'a> {
     fn list_unreachable(&mut self, pages: &mut Pages) {
         let (after, context) = (self.lister.after, self.lister.context);
         let index = Arc::new(Note::new(INDEX, arrange::render(&self.items), Default::default()));
-        let listed = after.with_files(after.notes.values().cloned().chain([index]));
+        // Nobody looks for a live note by way of a retired one.
+        let dead_end =
+            |note: &Arc<Note>| if note.is_retired() { Arc::new(note.with_text(String::new())) } else { note.clone() };
+        let listed = after.with_files(after.notes.values().map(dead_end).chain([index]));
         let reachable = listed.reachable(NO_LIMIT);
         let unreachable =
-            after.notes.values().filter(|note| !note.is_retired() && !reachable.contains_key(note.path.as_str()));
+            after.notes.values().filter(|note| after.needs_entry(note) && !reachable.contains_key(note.path.as_str()));
         let entries: Vec<Item> =
             unreachable.map(|note| self.lister.new_entry(&note.path, &Listed::default())).collect();
         let has_index = context.items.iter().any(|item| item.note().is_some());
@@ -191,11 +206,13 @@ impl<'a> Builder<'a> {
             self.changes.extend((blanks > 0).then(|| {
                 Change::new(Effect::Metadata, format!("{} dropped to make room", count(blanks, "blank line")))
             }));
-            self.items = fitter.fit(&self.items, pages, &mut cut);
+            self.items = fitter.fit(&references::inlined(self.lister.after, &self.items), pages, &mut cut);
         }
         if !has_room(&self.items) {
+            let has_block = self.items.iter().any(Item::is_fixed);
+            let block = if has_block { ", or shorten the block between another tool's markers" } else { "" };
             bail!(
-                "no index fits in {} lines and {} units\nRaise --limit-lines or --limit-size.",
+                "no index fits in {} lines and {} units\nRaise --limit-lines or --limit-size{block}.",
                 limit.lines,
                 limit.units
             );

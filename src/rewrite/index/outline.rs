@@ -46,7 +46,7 @@ pub fn leads(items: &[Item]) -> Vec<Vec<usize>> {
             |lead: &Item| depth(lead) < depth(item) && (lead.role != Role::TableHead || is_table_row(&item.text));
         open.retain(|lead| holds(&items[*lead]));
         let leads = open.clone();
-        open.push(at);
+        open.extend((!item.is_fixed() && !item.is_definition()).then_some(at));
         leads
     };
     items.iter().enumerate().map(lead).collect()
@@ -55,7 +55,10 @@ pub fn leads(items: &[Item]) -> Vec<Vec<usize>> {
 /// An entry apart from the list under it, and a long nested list as its items.
 pub fn split(memory: &Memory, item: &Item) -> Vec<Item> {
     let lines: Vec<&str> = item.text.split('\n').collect();
-    let is_long = item.role == Role::Text && lines.len() > SHORT_LIST && !item.text.starts_with(['`', '~', '<']);
+    let is_long = item.role == Role::Text
+        && lines.len() > SHORT_LIST
+        && !item.text.starts_with(['`', '~', '<'])
+        && !item.is_fixed();
     let mut is_fenced = false;
     let mut bullets = Vec::new();
     for (at, line) in lines.iter().enumerate().skip(1) {

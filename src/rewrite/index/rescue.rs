@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::arrange;
 use super::entries::outside::Outside;
 use super::entries::{Lister, own_note};
+use super::lists::Withdrawn;
+use super::{arrange, shorten};
 use crate::facts::{self, Known};
 use crate::memory::index::{Entry, Item, Role};
-use crate::memory::{INDEX, Note, path};
+use crate::memory::{INDEX, Note, link, path};
 use crate::rewrite::archive::label::{self, Said};
 use crate::rewrite::archive::{self, list};
 use crate::rewrite::draft::{Draft, Line};
@@ -41,9 +42,8 @@ struct Rescue<'a> {
     source: &'a Arc<Note>,
     note: &'a Arc<Note>,
     whole: String,
+    /// What the note should take, if not the archive. Never a phrase alone, since the rest may be its condition.
     news: Option<String>,
-    /// Whether `news` leaves out something that must not be lost.
-    has_history: bool,
 }
 
 impl<'a> Rescued<'a> {
@@ -93,7 +93,8 @@ impl<'a> Rescued<'a> {
         let mut by_note: BTreeMap<&str, Vec<(&'a Arc<Note>, &Entry)>> = BTreeMap::new();
         for (old, entry) in context.items.iter().filter_map(|item| Some((own_note(item)?, item.entry()?))) {
             let now = current.get(set.destination(old)).map_or("", String::as_str);
-            if (!now.contains(&entry.hook) || !now.contains(&entry.title)) && !self.lister.is_on_list(old) {
+            let is_listed = self.lister.is_on_list(old) && !self.lister.doubts.is_stale_entry(old, entry);
+            if (!now.contains(&entry.hook) || !now.contains(&entry.title)) && !is_listed {
                 let source = context.before.notes.get(old);
                 by_note.entry(set.destination(old)).or_default().extend(source.map(|source| (source, entry)));
             }
@@ -109,11 +110,18 @@ impl<'a> Rescued<'a> {
                 current.get(path).into_iter().for_each(|now| said.known.add(now));
                 rescues.iter().for_each(|earlier| said.known.add(&earlier.whole));
                 let title = if path::is_markdown(&entry.title) { "" } else { &entry.title };
+                let needs_title = !said.known.lacks(title).is_empty() || !shorten::says(&note.text, title);
                 let sorted = said.sort(context.before, INDEX, &format!("{title}; {}", entry.hook), false);
                 let relinked = |text: &str| self.lister.relinker.index_text(text);
-                let (whole, news) = (relinked(&titled(title, &entry.hook)), sorted.news.as_deref().map(relinked));
-                if news.is_some() || sorted.has_history {
-                    rescues.push(Rescue { source, note, whole, news, has_history: sorted.has_history });
+                let whole = relinked(&titled(title, &entry.hook));
+                let is_live = !sorted.is_contradicted && !self.lister.doubts.is_outdated(&source.path);
+                let news = sorted
+                    .news
+                    .as_ref()
+                    .filter(|_| is_live)
+                    .map(|_| if needs_title { whole.clone() } else { relinked(&entry.hook) });
+                if sorted.news.is_some() || sorted.has_history {
+                    rescues.push(Rescue { source, note, whole, news });
                 }
             }
             rescues
@@ -123,6 +131,21 @@ impl<'a> Rescued<'a> {
             self.keep(rescue, ONLY_THERE, changes);
         }
         self.outside_hooks(items, changes);
+    }
+
+    /// Archives the words that left a sub-index, if they held a fact that was neither overruled nor is in the note.
+    pub fn withdrawn(&mut self, entries: &Withdrawn, changes: &mut Vec<Change>) {
+        let Lister { context, after, set, .. } = *self.lister;
+        for (path, entry) in entries {
+            let Some((source, note)) = context.before.notes.get(path).zip(after.notes.get(set.destination(path)))
+            else {
+                continue;
+            };
+            let whole = link::unlinked(&titled(&entry.title, &entry.hook));
+            if !self.said(source, note).known.lacks(&after.prose(INDEX, &whole)).is_empty() {
+                self.keep(Rescue { source, note, whole, news: None }, ONLY_THERE, changes);
+            }
+        }
     }
 
     /// A line that leads out of the folder has no note to take a fact of its old words.
@@ -138,7 +161,7 @@ impl<'a> Rescued<'a> {
         }
     }
 
-    /// The whole of each hook that was `cut` is kept: in its note if that says none of it, else in the archive.
+    /// The whole of each hook that was `cut` is kept: in its note if any of it is news there, else in the archive.
     pub fn cut_hooks<'i>(&mut self, cut: impl Iterator<Item = &'i Item>, changes: &mut Vec<Change>) {
         let after = self.lister.after;
         for entry in cut.filter_map(Item::entry) {
@@ -151,8 +174,8 @@ impl<'a> Rescued<'a> {
                 continue;
             }
             let sorted = self.said(note, note).sort(after, INDEX, &whole, true);
-            let news = if sorted.is_all_news { Some(whole.clone()) } else { sorted.news };
-            let rescue = Rescue { source: note, note, whole, news, has_history: !sorted.is_all_news };
+            let news = (sorted.news.is_some() && !sorted.is_contradicted).then(|| whole.clone());
+            let rescue = Rescue { source: note, note, whole, news };
             self.keep(rescue, "a long hook was cut, and moved", changes);
         }
     }
@@ -162,9 +185,10 @@ impl<'a> Rescued<'a> {
         let (after, set) = (self.lister.after, self.lister.set);
         let parts = set.drafts.values().filter(|draft| draft.path != note.path && draft.sources.contains(&source.path));
         let parts = parts.filter_map(|draft| after.notes.get(&draft.path)).map(|part| part.text.as_str());
-        let texts: Vec<&str> =
-            [note.text.as_str()].into_iter().chain(parts).chain(self.words_for(&note.path)).collect();
-        Said::new(texts.join("\n\n"), set.overruled.get(&source.path).map_or("", String::as_str))
+        let texts: Vec<&str> = [note.text.as_str()].into_iter().chain(parts).collect();
+        let mut said = Said::new(texts.join("\n\n"), set.overruled.get(&source.path).map_or("", String::as_str));
+        self.words_for(&note.path).into_iter().for_each(|words| said.add_label(words));
+        said
     }
 
     /// What has been rescued for the note at `path`, live or archived.
@@ -176,11 +200,11 @@ impl<'a> Rescued<'a> {
 
     /// News go into the note while it has room. With no archive to take the rest, all of it does.
     fn keep(&mut self, rescue: Rescue<'a>, what: &str, changes: &mut Vec<Change>) {
-        let Rescue { source, note, whole, news, has_history } = rescue;
+        let Rescue { source, note, whole, news } = rescue;
         let has_no_room = news.as_ref().is_some_and(|news| {
             note.is_retired() || label::overflows(&self.with_additions(note), &self.paragraph(note, news))
         });
-        let is_settled = !(has_history || has_no_room) || self.archive(source, &whole, what, changes);
+        let is_settled = (news.is_some() && !has_no_room) || self.archive(source, &whole, what, changes);
         if let Some(words) = if is_settled { news.filter(|_| !has_no_room) } else { Some(whole) } {
             changes.push(Change::new(Effect::Moved, format!("{what} into {}", note.path)).to(&words));
             self.additions.entry(note.path.clone()).or_default().push(words);

@@ -45,7 +45,7 @@ pub fn forms(lister: &Lister, item: &Item) -> Option<Short> {
     Some(Short { titled: titled.unwrap_or_else(|| bare.clone()), bare })
 }
 
-fn says(text: &str, title: &str) -> bool {
+pub fn says(text: &str, title: &str) -> bool {
     let words = terms(title);
     !words.is_empty() && coverage(&words, &terms(text)) >= 0.5
 }

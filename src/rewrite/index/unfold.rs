@@ -29,18 +29,17 @@ pub fn pages(lister: &Lister, items: &[Item]) -> Option<Unfolded> {
     while let Some((path, entries)) = next(&unfolded.items, &unfolded.pages) {
         let mut back = Vec::new();
         for old in &entries {
-            let item = Item { lines: None, ..lister.relinked(old) };
+            let item = Item { lines: None, ..lister.rule_line(old).unwrap_or_else(|| lister.current(old)) };
             let is_deleted = old.note().is_some_and(|note| lister.set.deleted.contains(note));
             let is_retired = |note: &str| lister.after.notes.get(note).is_some_and(|note| note.is_retired());
             match item.note() {
                 _ if is_deleted => {}
                 None => back.extend(words_of_dead(old)),
-                Some(note) if listed.contains_key(note) || is_retired(note) => {
-                    unfolded.replaced.extend(shorten::lost_words(
-                        lister,
-                        &item,
-                        listed.get(note).map_or("", |now| now),
-                    ));
+                Some(note) if is_retired(note) || (listed.contains_key(note) && !lister.is_marked_rule(&item)) => {
+                    let lost = shorten::lost_words(lister, &item, listed.get(note).map_or("", |now| now));
+                    let is_disputed =
+                        old.note().is_some_and(|source| source != note && lister.doubts.is_disputed(source));
+                    unfolded.replaced.extend(lost.filter(|_| !is_disputed));
                 }
                 Some(note) => {
                     listed.insert(note.to_owned(), item.text.clone());

@@ -42,7 +42,8 @@ impl<'a, 'i> Folder<'a, 'i> {
         let most_pages = (goal.lines.min(goal.units / POINTER_UNITS) / 3).max(1);
         let leads = outline::leads(items);
         let parents: BTreeSet<usize> = leads.iter().flatten().copied().collect();
-        let texts = (0..items.len()).filter(|at| items[*at].role == Role::Text && !parents.contains(at));
+        let texts = (0..items.len())
+            .filter(|at| items[*at].role == Role::Text && !parents.contains(at) && !items[*at].is_fixed());
         let (mut order, mut lines, mut size) = (Vec::new(), 0, 0);
         for at in newest_first(items, texts) {
             lines += items[at].text.lines().count();
@@ -59,7 +60,9 @@ impl<'a, 'i> Folder<'a, 'i> {
                     if pages > most_pages { Rank::SparePage } else { Rank::Page }
                 }
                 Some(note) if lister.context.protection.of(note).is_some() => Rank::Protected,
-                Some(note) if note.is_personal() || parents.contains(&at) => Rank::Personal,
+                Some(note) if note.is_personal() || lister.is_marked_rule(item) || parents.contains(&at) => {
+                    Rank::Personal
+                }
                 Some(_) => Rank::Ordinary,
                 None => Rank::Protected,
             };
@@ -108,7 +111,7 @@ impl<'a, 'i> Folder<'a, 'i> {
 
     /// The last resort: one page, and no heading.
     pub fn fold_all(&self, pages: &mut Pages<'a>) -> Vec<Item> {
-        let stays = |item: &&Item| item.role == Role::Hidden || item.note().is_some_and(is_archived);
+        let stays = |item: &&Item| item.role == Role::Hidden || item.is_fixed() || item.note().is_some_and(is_archived);
         let (mut index, body): (Vec<&Item>, Vec<&Item>) = self.items.iter().partition(stays);
         let mut sheet = Sheet::default();
         sheet.body = body.into_iter().cloned().collect();

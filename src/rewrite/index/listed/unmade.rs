@@ -10,13 +10,14 @@ use crate::text::terms::terms;
 /// An edit that brings no more words than this is about those very words, wherever else the note has them.
 const FEW_WORDS: usize = 3;
 
+pub fn is_made(edit: &Edit, note: &Note) -> bool {
+    let has = |text: &str| !matches(note.body(), text).is_empty();
+    (edit.new.trim().is_empty() || has(&edit.new)) && (edit.new.contains(&edit.old) || !has(&edit.old))
+}
+
 /// Whether `words` say what one of the `edits` that `note` did not get would have made true.
 /// `entry` is what the index said of the note so far.
 pub fn is_stated(words: &str, note: &Note, entry: &str, edits: &[Edit]) -> bool {
-    let is_made = |edit: &&Edit| {
-        let has = |text: &str| !matches(&note.text, text).is_empty();
-        (edit.new.trim().is_empty() || has(&edit.new)) && (edit.new.contains(&edit.old) || !has(&edit.old))
-    };
     let (said, in_note) = (&terms(words) - &terms(entry), terms(&note.text));
     let stated = facts::extract(words);
     let states = |edit: &Edit| {
@@ -32,5 +33,5 @@ pub fn is_stated(words: &str, note: &Note, entry: &str, edits: &[Edit]) -> bool 
             || values.iter().any(|value| stated.iter().any(|fact| value.is_in(fact)))
             || !contradictions(&edit.old, words).is_empty()
     };
-    edits.iter().filter(|edit| !is_made(edit)).any(states)
+    edits.iter().any(states)
 }
