@@ -163,8 +163,7 @@ fn index_file(memory: &Memory, cut: &[usize], limit: Limit, size: Size) -> Vec<F
 
 fn unreachable(memory: &Memory, limit: Limit) -> Vec<Finding> {
     let reachable = memory.reachable(limit);
-    let needed = memory.notes.values().filter(|note| memory.needs_entry(note));
-    let lost = needed.map(|note| &note.path).filter(|path| !reachable.contains_key(path.as_str()));
+    let lost = memory.live().map(|note| &note.path).filter(|path| !reachable.contains_key(path.as_str()));
     let (message, fix) = (
         "no chain of links from the loaded part of the index leads here",
         "add an index entry, or run `memdream rewrite`",

@@ -106,6 +106,7 @@ impl Memory {
         let mut notes: BTreeMap<String, Arc<Note>> = notes.into_iter().map(|note| (note.path.clone(), note)).collect();
         let name = notes.keys().find(|path| path.eq_ignore_ascii_case(INDEX)).cloned();
         let index = notes.remove(INDEX).or_else(|| notes.remove(&name?));
+        retired::copies::mark(&mut notes);
         Self { notes, index, carried, ..Self::default() }
     }
 

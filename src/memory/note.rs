@@ -16,6 +16,8 @@ pub struct Note {
     pub text: String,
     pub encoding: Encoding,
     pub front: Frontmatter,
+    /// Whether it is a sync tool's conflict copy, which only the folder around it can tell.
+    pub(super) is_copy: bool,
     /// The file's bytes, where they are not those of `text`.
     saved: Option<Vec<u8>>,
     line_starts: Vec<usize>,
@@ -37,6 +39,7 @@ impl Note {
             text,
             encoding,
             front,
+            is_copy: false,
             saved,
             line_starts,
             blocks: OnceLock::new(),
@@ -53,6 +56,10 @@ impl Note {
 
     pub fn with_text(&self, text: String) -> Self {
         Self::new(&self.path, text, self.encoding.clone())
+    }
+
+    pub(super) fn marked(&self, is_copy: bool) -> Self {
+        Self { is_copy, saved: self.saved.clone(), ..self.with_text(self.text.clone()) }
     }
 
     pub fn bytes(&self) -> &[u8] {

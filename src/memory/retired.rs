@@ -1,6 +1,6 @@
 //! Notes that are kept but no longer hold. They get no index entry, and only their links change.
 
-mod copies;
+pub(super) mod copies;
 
 use super::{Note, path};
 
@@ -33,11 +33,6 @@ pub fn is_archived(path: &str) -> bool {
 
 impl Note {
     pub fn is_retired(&self) -> bool {
-        self.is_set_aside() || self.is_named_as_a_copy()
-    }
-
-    /// Whether its folder or its frontmatter says that it no longer holds.
-    fn is_set_aside(&self) -> bool {
         const STATES: [&str; 6] = ["superseded", "archived", "retired", "deprecated", "obsolete", "retracted"];
         let says_so = |key: &str, value: &str| {
             let word =
@@ -48,7 +43,8 @@ impl Note {
                 key => STATES.contains(&key) && ["true", "yes"].contains(&word),
             }
         };
-        is_archived(&self.path)
+        self.is_copy
+            || is_archived(&self.path)
             || self.front.fields.iter().any(|field| says_so(&field.key.to_lowercase(), &field.value.to_lowercase()))
     }
 }

@@ -103,6 +103,7 @@ fn what_recall_mode_would_miss_is_reported_and_is_no_error() {
     assert_eq!(
         rules(&sandbox.json("check memory")),
         [
+            "warning frontmatter quoted.md:3",
             "warning recall-frontmatter late.md:31",
             "warning recall-frontmatter quoted.md:3",
             "info recall-cut cut.md:103"

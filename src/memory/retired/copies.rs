@@ -1,6 +1,9 @@
 //! The second copy that a sync tool saves when a note was changed in two places.
 
-use crate::memory::{Memory, Note, loose_key, path};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::memory::{Memory, Note, path};
 use crate::text::fold;
 use crate::text::terms::{coverage, terms};
 
@@ -53,33 +56,35 @@ fn by_suffix(stem: &str) -> Vec<&str> {
     counted.map(|(original, _)| original).into_iter().chain(named).collect()
 }
 
-impl Note {
-    /// Whether the file alone shows it: by its name, or by a suffix that its frontmatter knows nothing of.
-    pub(super) fn is_named_as_a_copy(&self) -> bool {
-        let is_own_name = |original: &&str| self.name().is_some_and(|name| loose_key(name) == loose_key(original));
-        by_name(self.stem()).is_some() || by_suffix(self.stem()).iter().any(is_own_name)
+type Notes = BTreeMap<String, Arc<Note>>;
+
+/// `phase 2.md` is no copy of `phase.md` by its name alone. A copy whose original is gone is all that is left of the
+/// note, so it counts as one.
+fn original<'n>(notes: &'n Notes, copy: &Note) -> Option<&'n Note> {
+    let beside = |stem: &str| notes.get(&path::join(&copy.path, &format!("{stem}.md"))).map(AsRef::as_ref);
+    if let Some(stem) = by_name(copy.stem()) {
+        return beside(stem);
     }
+    let is_version = |original: &&Note| match (original.name(), copy.name()) {
+        (None, None) => {
+            let (old, new) = (terms(original.body()), terms(copy.body()));
+            original.heading() == copy.heading() && coverage(&old, &new).min(coverage(&new, &old)) >= SAME_NOTE
+        }
+        (old, new) => old == new,
+    };
+    by_suffix(copy.stem()).into_iter().filter_map(beside).find(is_version)
+}
+
+/// Tells each of `notes` whether it is a copy of another.
+pub fn mark(notes: &mut Notes) {
+    let wrong = notes.values().filter(|note| note.is_copy != original(notes, note).is_some());
+    let right: Vec<_> = wrong.map(|note| (note.path.clone(), Arc::new(note.marked(!note.is_copy)))).collect();
+    notes.extend(right);
 }
 
 impl Memory {
-    /// The note beside `copy` that it is a conflict copy of. `phase 2.md` is none of `phase.md` by its name alone.
+    /// The note beside `copy` that it is a conflict copy of.
     pub fn original_of(&self, copy: &Note) -> Option<&Note> {
-        let beside = |stem: &str| self.find(&path::join(&copy.path, &format!("{stem}.md"))).map(AsRef::as_ref);
-        if let Some(stem) = by_name(copy.stem()) {
-            return beside(stem);
-        }
-        let is_version = |original: &&Note| match (original.name(), copy.name()) {
-            (None, None) => {
-                let (old, new) = (terms(original.body()), terms(copy.body()));
-                original.heading() == copy.heading() && coverage(&old, &new).min(coverage(&new, &old)) >= SAME_NOTE
-            }
-            (old, new) => old == new,
-        };
-        by_suffix(copy.stem()).into_iter().filter_map(beside).find(is_version)
-    }
-
-    /// Whether the index should lead to `note`. A copy whose original is gone is all that is left of it.
-    pub fn needs_entry(&self, note: &Note) -> bool {
-        !note.is_set_aside() && self.original_of(note).is_none()
+        original(&self.notes, copy)
     }
 }

@@ -29,8 +29,6 @@ pub struct Sorted {
     pub news: Option<String>,
     /// Whether other phrases hold an exact fact that would be lost too.
     pub has_history: bool,
-    /// Whether the note says none of it.
-    pub is_all_news: bool,
     /// Whether the note says otherwise than some of it.
     pub is_contradicted: bool,
 }
@@ -50,27 +48,24 @@ impl Said {
 
     /// Sorts the phrases of a `label` written in `from`. Without `by_words`, only an exact fact makes one news.
     pub fn sort(&mut self, memory: &Memory, from: &str, label: &str, by_words: bool) -> Sorted {
-        let (mut news, mut has_history, mut is_all_news) = (Vec::new(), false, true);
-        let mut is_contradicted = false;
+        let (mut news, mut has_history, mut is_contradicted) = (Vec::new(), false, false);
         for phrase in phrases(label) {
             let prose = memory.prose(from, phrase);
             let (words, facts) = (terms(&prose), self.known.lacks(&prose));
             if facts.is_empty() && !(by_words && words.len() >= STATEMENT) {
-                is_all_news &= words.len() < STATEMENT;
                 continue;
             }
             let is_same = coverage(&words, &self.terms) >= SAME && facts.iter().all(|fact| self.respells(fact));
             if is_same || self.overrules(&prose, &words) {
                 is_contradicted |= !is_same;
                 has_history |= !facts.is_empty();
-                is_all_news = false;
             } else {
                 news.push(phrase);
             }
             self.known.add(phrase);
         }
         let news = (!news.is_empty()).then(|| news.join("; ").replace(".; ", ". "));
-        Sorted { is_all_news: is_all_news && news.is_some(), news, has_history, is_contradicted }
+        Sorted { news, has_history, is_contradicted }
     }
 
     /// Whether one paragraph has every piece of `fact`, as `HEAD~1` and `HEAD` are those of `HEAD~1..HEAD`.

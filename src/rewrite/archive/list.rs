@@ -35,7 +35,7 @@ pub fn takes_entry(memory: &Memory, protection: &Protection, note: &Note) -> boo
         let is_named_so = ["readme", "index", "memory"].contains(&note.stem().to_lowercase().as_str());
         is_archived(&note.path) && !is_history(note) && (listed > 1 || is_named_so)
     };
-    !memory.needs_entry(note) && !is_list(note) && protection.of(note).is_none() && !is_own_list()
+    note.is_retired() && !is_list(note) && protection.of(note).is_none() && !is_own_list()
 }
 
 /// The entries of the old index whose notes are retired, as lines of the `list`.

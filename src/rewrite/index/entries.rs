@@ -101,7 +101,7 @@ impl<'a> Lister<'a> {
                         && (is_wide_row || old.iter().all(|old| old.note() == Some(note)))
                     {
                         items.push(self.current(item));
-                    } else if place.lines == item.lines {
+                    } else if std::ptr::eq(*place, item) {
                         items.push(self.updated(note, item, old, listed));
                     }
                 }

@@ -162,7 +162,7 @@ impl<'a> Builder<'a> {
         let listed = after.with_files(after.notes.values().map(dead_end).chain([index]));
         let reachable = listed.reachable(NO_LIMIT);
         let unreachable =
-            after.notes.values().filter(|note| after.needs_entry(note) && !reachable.contains_key(note.path.as_str()));
+            after.notes.values().filter(|note| !note.is_retired() && !reachable.contains_key(note.path.as_str()));
         let entries: Vec<Item> =
             unreachable.map(|note| self.lister.new_entry(&note.path, &Listed::default())).collect();
         let has_index = context.items.iter().any(|item| item.note().is_some());

@@ -6,7 +6,7 @@ use crate::support::*;
 const KILN: &str = "- [Kiln](kiln.md) — firing\n";
 
 fn finding(sandbox: &Sandbox, rule: &str) -> Option<Value> {
-    let health = sandbox.run("check memory --json").json();
+    let health = sandbox.json("check memory");
     health["findings"].as_array().unwrap().iter().find(|finding| finding["rule"] == rule).cloned()
 }
 
@@ -23,7 +23,7 @@ fn a_conflict_copy_is_kept_raised_and_not_listed() {
     in_parallel(names, |name| {
         let sandbox = folder(KILN, &[("kiln", "Fire slowly.")]);
         sandbox.write(&format!("memory/{name}"), sandbox.read("memory/kiln.md"));
-        let report = sandbox.rewrite("--provider offline");
+        let report = sandbox.json("rewrite memory --out out --provider offline");
         assert_eq!(report["changed"], false, "{name}");
         assert!(report["conflicts"][0]["question"].as_str().unwrap().contains(name));
         assert_eq!(finding(&sandbox, "conflict-copy").unwrap()["file"], name);
@@ -34,7 +34,7 @@ fn a_conflict_copy_is_kept_raised_and_not_listed() {
 fn a_note_that_is_only_named_like_a_copy_is_a_note() {
     let notes = [("kiln", "Fire slowly."), ("kiln 2", "The small one."), ("kiln (conflict of interest)", "Ask Mara.")];
     let sandbox = folder(KILN, &notes);
-    let report = sandbox.rewrite("--provider offline");
+    let report = sandbox.json("rewrite memory --out out --provider offline");
     assert_eq!((&report["conflicts"], &report["after"]["listed_directly"]), (&json!([]), &json!(3)));
 }
 

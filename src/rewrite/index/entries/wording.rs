@@ -1,9 +1,7 @@
 //! The words of an entry whose own are missing or overruled, and of a rule that lives in a note of another type.
 
-use std::sync::Arc;
-
 use super::{Lister, own_note};
-use crate::memory::index::{Form, Item};
+use crate::memory::index::{Entry, Form, Item};
 use crate::memory::link::{self, Kind, Link};
 use crate::memory::{INDEX, Memory, Note, Target, path};
 use crate::text::sentences::sentences;
@@ -58,26 +56,23 @@ impl Lister<'_> {
 
     /// Whether `item` is the line of a rule that an earlier run merged into a note of another type.
     pub fn is_marked_rule(&self, item: &Item) -> bool {
-        let hook = self.split(self.after, item).map(|(entry, _)| entry.hook);
-        hook.is_some_and(|hook| RULE_MARKS.iter().any(|mark| hook.ends_with(mark)))
-            && own_note(item)
-                .and_then(|note| self.after.notes.get(self.set.destination(note)))
-                .is_some_and(|note| !note.is_personal())
+        let has_mark = |(entry, _): (Entry, &str)| RULE_MARKS.iter().any(|mark| entry.hook.ends_with(mark));
+        own_note(item).is_some() && self.split(self.after, item).is_some_and(has_mark)
     }
 
     /// The line that the `old` entry keeps to itself, if it is for a rule that is now in a note of another type.
     /// A rule applies everywhere, so a hook on the other note's subject would never bring it to mind.
     pub fn rule_line(&self, old: &Item) -> Option<Item> {
         let source = self.context.before.notes.get(own_note(old)?)?;
-        let note = self.after.notes.get(self.set.destination(&source.path)).filter(|note| !note.is_personal())?;
+        let note = self.after.notes.get(self.set.destination(&source.path))?;
         if self.is_marked_rule(old) {
             return Some(self.relinked(old)).filter(|_| !self.doubts.is_stale(&source.path, &old.text));
         }
-        let is_personal_part = |part: &Arc<Note>| {
-            part.is_personal() && !part.is_retired() && self.set.drafts[&part.path].sources.contains(&source.path)
-        };
-        let mut parts = self.set.drafts.keys().filter_map(|path| self.after.notes.get(path));
-        if !source.is_personal() || note.is_retired() || parts.any(is_personal_part) {
+        // The new note may have taken the rule's type, so its sources tell more.
+        let sources = self.set.drafts.get(&note.path).map_or(&[][..], |draft| &draft.sources);
+        let mut sources = sources.iter().filter_map(|path| self.context.before.notes.get(path));
+        let is_merged_away = source.path != note.path && sources.any(|other| !other.is_personal());
+        if !source.is_personal() || note.is_retired() || (note.is_personal() && !is_merged_away) {
             return None;
         }
         let item = self.relinked(old);
