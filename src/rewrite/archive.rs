@@ -12,7 +12,6 @@ use super::context::Context;
 use super::draft::{Draft, Line};
 use super::outcome::{Origins, Verdict};
 use super::reasons::Refusal;
-use crate::facts::Known;
 use crate::memory::frontmatter::quote;
 use crate::memory::link::{self, Kind, Link};
 use crate::memory::protection::Protection;
@@ -77,9 +76,7 @@ fn is_free(memory: &Memory, path: &str) -> bool {
 }
 
 fn new_file(path: String, source: &Note) -> Draft {
-    // A capital letter would turn the name `k9` into an identifier that no note has.
-    let title = Some(link::unlinked(&source.title())).filter(|title| Known::of(&source.text).lacks(title).is_empty());
-    let description = quote(&format!("{DESCRIPTION}{}", title.as_deref().unwrap_or(source.stem())));
+    let description = quote(&format!("{DESCRIPTION}{}", link::unlinked(&source.title())));
     let front = format!(
         "---\nname: {}\ndescription: {description}\nmetadata:\n  type: reference\n---",
         quote(path::stem(&path))
