@@ -1,7 +1,6 @@
 //! Operations and conflicts, laid out for a terminal.
 
 use super::console::Style;
-use crate::plan::Op;
 use crate::report::words::{self, Mark};
 use crate::rewrite::{Change, Effect, Question, Quote, Status, Verdict};
 use crate::text::{clip, count};
@@ -27,43 +26,6 @@ pub fn heading(verdict: &Verdict) -> String {
     text.extend(
         verdict.problem.iter().map(|problem| format!("     {}\n", style.of(format!("not applied: {problem}")))),
     );
-    text
-}
-
-/// The heading, what is overruled, and counts of the rest.
-pub fn brief(verdict: &Verdict) -> String {
-    let mut text = heading(verdict);
-    let with = |effect: Effect| verdict.changes.iter().filter(move |change| change.effect == effect);
-    for change in with(Effect::Overruled).chain(with(Effect::Reworded).filter(|_| verdict.op == Op::Fix)) {
-        text.extend(
-            change
-                .old
-                .iter()
-                .filter(|_| verdict.op != Op::Delete)
-                .map(|old| format!("     {}\n", Style::Red.of(format!("- {}", clip(&old.text, 110))))),
-        );
-        text.extend(
-            change.new.iter().map(|new| format!("     {}\n", Style::Green.of(format!("+ {}", clip(new, 110))))),
-        );
-        text.extend(change.evidence.iter().map(|evidence| format!("       evidence: {}\n", evidence.label())));
-    }
-    let kinds = [
-        (Effect::Dropped, "dropped"),
-        (Effect::Reworded, "reworded"),
-        (Effect::Added, "added"),
-        (Effect::Moved, "moved"),
-        (Effect::Archived, "archived"),
-        (Effect::PutBack, "put back"),
-    ];
-    let counts: Vec<String> = kinds
-        .iter()
-        .map(|(effect, what)| (with(*effect).count(), what))
-        .filter(|(number, _)| *number > 0)
-        .map(|(number, what)| format!("{number} {what}"))
-        .collect();
-    if !counts.is_empty() && verdict.status != Status::Refused && verdict.op != Op::Fix {
-        text += &format!("     {}\n", Style::Dim.of(format!("passages: {}", counts.join(", "))));
-    }
     text
 }
 

@@ -11,6 +11,7 @@ mod eval;
 mod hook;
 mod log;
 mod models;
+mod preview;
 mod review;
 mod rewrite;
 mod summary;

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::app::App;
 use super::args::{FolderArg, PlanArgs};
 use super::models::{self, ModelArgs};
-use super::{changes, summary};
+use super::{preview, summary};
 use crate::model::Request;
 use crate::plan::Plan;
 use crate::report::Report;
@@ -85,7 +85,7 @@ fn read_plan(path: &Path) -> Result<Plan> {
 }
 
 fn dry_run(report: &Report, is_reused: bool) -> String {
-    let operations: String = report.operations.iter().map(changes::brief).collect();
+    let operations: String = report.operations.iter().map(preview::operation).collect();
     let conflicts: String = report
         .open_conflicts()
         .map(|conflict| format!("Conflict {}: {} ({})\n", conflict.id, conflict.question, conflict.spans.join(", ")))

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::console::Style;
 use crate::memory::Stats;
 use crate::report::Report;
-use crate::rewrite::{Effect, Status, Verdict};
+use crate::rewrite::{Status, Verdict};
 use crate::store::quoted;
 use crate::text::{count, grouped};
 use crate::workflow::job::Written;
@@ -31,12 +31,7 @@ pub fn summary(report: &Report) -> String {
             limit.fullness(stats.index)
         )
     };
-    let changes = |effect: Effect| {
-        let applied = report.operations.iter().filter(|verdict| verdict.status.is_applied());
-        applied.flat_map(|verdict| &verdict.changes).filter(move |change| change.effect == effect)
-    };
-    let decided = changes(Effect::Overruled).count();
-    let archived: usize = changes(Effect::Archived).map(|change| change.unmatched.len()).sum();
+    let (decided, archived) = (report.brief().reversals.len(), report.brief().retreats.len());
     let moved = |value: fn(&Stats) -> usize| format!("{} → {}", grouped(value(before)), grouped(value(after)));
     let open = report.open_conflicts().count();
     let mut rows = Vec::new();
@@ -57,7 +52,7 @@ pub fn summary(report: &Report) -> String {
     }
     if decided + open + archived > 0 {
         let mut to_read = format!("{} decided for you, {}", count(decided, "rule"), count(open, "open conflict"));
-        to_read.extend((archived > 0).then(|| format!(", {} now only in the archive", count(archived, "rule"))));
+        to_read.extend((archived > 0).then(|| format!(", {} no longer live", count(archived, "rule"))));
         rows.push(("To read", to_read));
     }
     if report.changed {

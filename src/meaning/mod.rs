@@ -31,6 +31,8 @@ pub use subject::Subject;
 pub struct Contradiction {
     /// In the old text, from 1.
     pub line: usize,
+    /// The old sentence.
+    pub sentence: String,
     pub message: String,
     /// The exact facts that it is about.
     pub facts: Vec<String>,
@@ -41,7 +43,12 @@ pub fn contradictions(old: &str, new: &str) -> Vec<Contradiction> {
     let (old, new) = (as_a_note("old.md", old), as_a_note("new.md", new));
     let [own, theirs] = [&old, &new].map(|sentences| Pool::new(sentences.iter().collect(), String::new()));
     let contradiction = |(sentence, difference): (&Sentence, Difference)| {
-        Some(Contradiction { line: sentence.line - 1, message: difference.change()?, facts: difference.facts() })
+        Some(Contradiction {
+            line: sentence.line - 1,
+            sentence: sentence.text.clone(),
+            message: difference.change()?,
+            facts: difference.facts(),
+        })
     };
     differences(&own, &theirs, Way::Lost).into_iter().filter_map(contradiction).collect()
 }

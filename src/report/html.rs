@@ -4,7 +4,7 @@ use anyhow::Result;
 use askama::Template;
 
 use super::Report;
-use super::sections::Section;
+use super::brief::{self, Entry, Section, WIDTHS};
 use super::words::{self, Mark};
 use crate::memory::Memory;
 use crate::rewrite::{Change, Effect, Status, Verdict};
@@ -19,6 +19,9 @@ const COLOURS: usize = 5;
 struct Page<'a> {
     report: &'a Report,
     indexes: [Index; 2],
+    sections: Vec<Section>,
+    before: &'a Memory,
+    secrets: &'a Secrets,
 }
 
 struct Index {
@@ -51,12 +54,49 @@ impl Page<'_> {
             }
             (None, None) => Vec::new(),
         };
-        let tag = |mark: Mark| match mark {
+        parts.into_iter().map(|(mark, text)| (self.tag(&mark), text)).collect()
+    }
+
+    fn tag(&self, mark: &Mark) -> &'static str {
+        match mark {
             Mark::Same => "span",
+            Mark::Aside => "small",
             Mark::Removed => "del",
             Mark::Added => "ins",
-        };
-        parts.into_iter().map(|(mark, text)| (tag(mark), text)).collect()
+        }
+    }
+
+    /// The rules that the brief had no room for.
+    fn lesser_rules(&self, shown: &Section) -> Vec<Entry> {
+        let rest = self.report.brief().retreats.iter().skip(shown.entries.len());
+        rest.map(|rule| brief::retreat(rule, WIDTHS[0])).collect()
+    }
+
+    /// The body of an old note, as runs of lines with the word for what became of them.
+    fn source(&self, verdict: &Verdict, path: &str) -> Vec<(&'static str, String)> {
+        let Some(note) = self.before.notes.get(path) else { return Vec::new() };
+        let masked = note.with_text(self.secrets.mask(&note.text));
+        let mut fates = vec!["kept"; masked.line_count() + 1];
+        for (change, old) in verdict.changes.iter().filter_map(|change| Some((change, change.old.as_ref()?))) {
+            let fate = match change.effect {
+                _ if old.file != path => continue,
+                Effect::Archived => "archived",
+                Effect::Overruled | Effect::Dropped if change.new.is_none() => "removed",
+                Effect::Overruled | Effect::Reworded => "edited",
+                _ => continue,
+            };
+            fates.iter_mut().take(old.last_line + 1).skip(old.line).for_each(|own| *own = fate);
+        }
+        let lines: Vec<usize> = masked.body_lines().collect();
+        let runs = lines.chunk_by(|a, b| fates[*a] == fates[*b]);
+        let runs =
+            runs.map(|run| (fates[run[0]], masked.lines(&(run[0]..=run[run.len() - 1])).trim_matches('\n').to_owned()));
+        runs.filter(|(_, text)| !text.trim().is_empty()).collect()
+    }
+
+    /// The notes that an operation builds, those that code added included.
+    fn made<'v>(&self, verdict: &'v Verdict) -> Vec<&'v str> {
+        verdict.runs.chunk_by(|a, b| a.note == b.note).map(|runs| runs[0].note.as_str()).collect()
     }
 
     /// The text of a `note` that an operation builds, as runs with their source.
@@ -72,5 +112,5 @@ impl Page<'_> {
 
 pub fn render(report: &Report, before: &Memory, after: &Memory, secrets: &Secrets) -> Result<String> {
     let indexes = [Index::of("Before", before, report, secrets), Index::of("After", after, report, secrets)];
-    Ok(printable(&Page { report, indexes }.render()?))
+    Ok(printable(&Page { report, indexes, sections: report.brief().sections(report), before, secrets }.render()?))
 }

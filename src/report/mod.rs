@@ -1,12 +1,19 @@
 //! The reports, one file for each format. They lay out an [`Outcome`] and decide nothing.
+//!
+//! `brief` is the part to read, made of `reversals` and `retreats` that `narrow` cuts to a sentence. `report.md` is
+//! that alone, `report.html` folds the rest under it, and `report.json` quotes everything.
 
+pub mod brief;
 mod diff;
 mod html;
 mod markdown;
-mod sections;
+mod narrow;
+mod retreats;
+pub mod reversals;
 pub mod words;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -20,6 +27,8 @@ use crate::secrets::Secrets;
 use crate::text::grouped;
 use crate::verify::{Class, Finding, Totals};
 use crate::versioned::to_json;
+use brief::Brief;
+pub use narrow::Marked;
 
 /// Where a plan came from, and what it cost.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -52,6 +61,11 @@ pub struct Report {
     pub moves: BTreeMap<String, String>,
     pub notices: Vec<String>,
     pub verify: Verified,
+    /// The `user` and `feedback` notes that operations name. What happens to them is shown first.
+    #[serde(default)]
+    pub user_notes: BTreeSet<String>,
+    #[serde(skip)]
+    brief: OnceLock<Brief>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -75,6 +89,7 @@ impl Report {
         let totals = Totals::of(&findings);
         findings.retain(|finding| finding.class != Class::Metadata);
         findings.truncate(FINDINGS_SHOWN);
+        let named = outcome.operations.iter().flat_map(|verdict| &verdict.notes);
         Self {
             source,
             out: None,
@@ -91,7 +106,17 @@ impl Report {
             moves: outcome.moves.clone(),
             notices: outcome.notices.clone(),
             verify: Verified { totals, findings },
+            user_notes: named
+                .filter(|path| before.notes.get(*path).is_some_and(|note| note.is_personal()))
+                .cloned()
+                .collect(),
+            brief: OnceLock::new(),
         }
+    }
+
+    /// Ask only once the report is masked: a secret that is cut short would not be found again.
+    pub fn brief(&self) -> &Brief {
+        self.brief.get_or_init(|| Brief::of(self))
     }
 
     pub fn with_status(&self, status: Status) -> impl Iterator<Item = &Verdict> {

@@ -9,6 +9,8 @@ pub enum Mark {
     Same,
     Removed,
     Added,
+    /// The report's own words, beside those of a note.
+    Aside,
 }
 
 /// Texts that are very long, or share little, are easier to read as one removal and one addition.

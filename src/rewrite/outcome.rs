@@ -127,6 +127,9 @@ pub enum Effect {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Change {
+    /// Its number within the operation, if it can be accepted or rejected alone: the 2 of `3.2`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub item: Option<usize>,
     pub effect: Effect,
     pub reason: String,
     pub old: Option<Quote>,
@@ -138,7 +141,15 @@ pub struct Change {
 
 impl Change {
     pub fn new(effect: Effect, reason: impl Into<String>) -> Self {
-        Self { effect, reason: reason.into(), old: None, new: None, evidence: Vec::new(), unmatched: Vec::new() }
+        Self {
+            item: None,
+            effect,
+            reason: reason.into(),
+            old: None,
+            new: None,
+            evidence: Vec::new(),
+            unmatched: Vec::new(),
+        }
     }
 
     /// The text that evidence overruled in `changes`.

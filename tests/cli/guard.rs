@@ -61,7 +61,7 @@ fn field_case_17_the_prompt_asks_to_fix_a_finished_step_and_age_deletes_nothing(
     assert!(prompt.contains("\"next step\"") && prompt.contains("Age alone") && prompt.contains("[7] Next: migrate"));
     assert_eq!(statuses(&sandbox.operate(fix("Next: migrate", "Migrated on 2026-11-02", &["d.md:7"]))), ["review"]);
     let report = sandbox.read("out.report/report.md");
-    let decided = &report[report.find("## Rules decided for you").unwrap()..report.find("## Open conflicts").unwrap()];
+    let decided = &report[report.find("## Rules decided for you").unwrap()..report.find("## Applied").unwrap()];
     assert!(decided.contains("Next: migrate") && decided.contains("d.md:7 (2026-11-02)"));
     assert_eq!(
         statuses(
@@ -176,7 +176,7 @@ fn a_fact_from_elsewhere_is_quoted_and_an_invented_hook_is_only_discarded() {
         "",
     );
     assert_eq!(statuses(&report), ["review"]);
-    assert!(sandbox.read("out.report/report.md").contains("The canteen closes early"));
+    assert!(sandbox.read("out.report/report.json").contains("The canteen closes early"));
     assert!(
         !all_text(&sandbox.path("out")).contains("999")
             && sandbox.read("out/MEMORY.md").contains("[Ports](a.md) — a hook")

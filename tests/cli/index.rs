@@ -90,7 +90,7 @@ fn field_case_9_a_dead_entry_leaves_its_facts() {
     sandbox.rewrite("");
     assert_eq!(sandbox.read("out/MEMORY.md"), "- Router: firmware v2.4.1\n- [A](a.md) — a\n");
     assert!(
-        sandbox.read("out.report/report.md").contains("- [Router](router.md) — firmware v2.4.1")
+        sandbox.read("out.report/report.json").contains("- [Router](router.md) — firmware v2.4.1")
             && !sandbox.has("out/router.md")
     );
 }

@@ -37,7 +37,7 @@ fn an_answer_removes_the_other_side_and_quotes_it() {
         let (copy, report) = (all_text(&sandbox.path("out")), sandbox.read("out.report/report.md"));
         assert_eq!((copy.contains("retried 5 times"), copy.contains("retried 8 times")), (five, eight));
         assert!(
-            report.contains("## Open conflicts\n\nNone.")
+            !report.contains("## Open conflicts")
                 && (side == "both" || report.contains("retried 5 times") && report.contains("retried 8 times"))
         );
     }

@@ -106,7 +106,7 @@ fn run_and_check(sandbox: &Sandbox, command: &str) -> Value {
     assert_eq!(report, serde_json::from_str::<Value>(&sandbox.read("out.report/report.json")).unwrap());
     let (before, after) = (notes(&sandbox.path("memory")), notes(&sandbox.path("out")));
     nothing_reaches_the_net(&report);
-    lines_are_kept_or_quoted(sandbox, &before, &after);
+    lines_are_kept_or_quoted(&report, &before, &after);
     facts_are_kept_or_overruled(&report, &before, &after);
     links_reach_their_text(sandbox, &report, &before, &after);
     the_index_fits_and_reaches_every_note(sandbox, &report, &after);
@@ -121,9 +121,19 @@ fn nothing_reaches_the_net(report: &Value) {
     }
 }
 
-fn lines_are_kept_or_quoted(sandbox: &Sandbox, before: &Notes, after: &Notes) {
+/// Every string in a JSON value, each on its own line.
+pub fn strings(value: &Value) -> String {
+    match value {
+        Value::String(text) => format!("{text}\n"),
+        Value::Array(items) => items.iter().map(strings).collect(),
+        Value::Object(fields) => fields.values().map(strings).collect(),
+        _ => String::new(),
+    }
+}
+
+fn lines_are_kept_or_quoted(report: &Value, before: &Notes, after: &Notes) {
     let kept: BTreeSet<String> = after.values().flat_map(|text| text.lines().map(without_links)).collect();
-    let quoted: String = sandbox.read("out.report/report.md").nfc().collect();
+    let quoted: String = [&report["operations"], &report["bookkeeping"]].map(strings).concat().nfc().collect();
     for (path, line) in before
         .iter()
         .flat_map(|(path, text)| text.lines().map(move |line| (path, line)))

@@ -1,0 +1,193 @@
+//! The part of a report that is meant to be read, in about five minutes. It grows with the decisions, not the bytes:
+//! no reversal, conflict or operation is ever left out, and sentences are cut shorter when there are many.
+
+use super::Report;
+use super::narrow::{Marked, Statement, around_changes, closest, statements};
+use super::retreats::{self, Retreat};
+use super::reversals::{self, Reversal};
+use super::words::Mark;
+use crate::plan::Op;
+use crate::rewrite::{Effect, Question, Status, Verdict};
+use crate::text::{clip, count};
+
+/// 1,200 words, less the title, the figures and the headings.
+const WORDS: usize = 1070;
+/// The whole of `report.md` should be no more than this share of the folder, though a small folder gets the least.
+const PERCENT_OF_FOLDER: usize = 13;
+const LEAST_BYTES: usize = 6000;
+/// How many characters of a sentence are shown: the first of these that fits.
+pub const WIDTHS: [usize; 7] = [240, 190, 150, 120, 100, 80, 64];
+/// The plan's reasons are its own claims, and are the first thing to go.
+const NARROWEST_WITH_REASONS: usize = 190;
+/// So many archived rules are shown before sentences get their full width.
+const LEAST_RULES: usize = 10;
+
+pub struct Section {
+    pub anchor: &'static str,
+    pub title: &'static str,
+    pub entries: Vec<Entry>,
+    /// What was left out for lack of room.
+    pub rest: Option<String>,
+}
+
+pub struct Entry {
+    /// As `review` takes it.
+    pub id: String,
+    pub operation: Option<usize>,
+    pub lines: Vec<Marked>,
+}
+
+/// What there is to read, at full length.
+pub struct Brief {
+    /// Each with its operation, unless the user's answer made it.
+    pub reversals: Vec<(Option<usize>, Reversal)>,
+    pub retreats: Vec<Retreat>,
+}
+
+fn said(text: impl Into<String>) -> (Mark, String) {
+    (Mark::Same, text.into())
+}
+
+fn aside(text: impl Into<String>) -> (Mark, String) {
+    (Mark::Aside, text.into())
+}
+
+fn quoted(lead: &str, statement: &Statement, width: usize) -> Marked {
+    vec![aside(lead), said(clip(&statement.text, width)), aside(format!(" {}", statement.place))]
+}
+
+impl Brief {
+    pub fn of(report: &Report) -> Self {
+        let applied = report.operations.iter().filter(|verdict| verdict.status.is_applied());
+        let lists = applied.map(|verdict| (Some(verdict.id), &verdict.changes)).chain([(None, &report.bookkeeping)]);
+        let of_list = |(id, changes): (Option<usize>, &Vec<_>)| {
+            let found = reversals::among(changes).into_iter();
+            found
+                .filter(move |reversal| id.is_some() || reversal.evidence.is_some())
+                .map(move |reversal| (id, reversal))
+        };
+        let mut reversals: Vec<_> = lists.flat_map(of_list).collect();
+        reversals
+            .sort_by_key(|(_, reversal)| !report.user_notes.iter().any(|note| reversal.old.place.starts_with(note)));
+        Self { reversals, retreats: retreats::all(report) }
+    }
+
+    /// The sections that have anything in them, as wide and with as many archived rules as there is room for.
+    pub fn sections(&self, report: &Report) -> Vec<Section> {
+        let notices: usize = report.notices.iter().map(|notice| notice.split_whitespace().count() + 1).sum();
+        let bytes = LEAST_BYTES.max(report.before.bytes * PERCENT_OF_FOLDER / 100);
+        let fits = |width: usize, rules: usize| {
+            let sections = self.lay_out(report, width, rules);
+            let entries = sections.iter().flat_map(|section| &section.entries);
+            let lines = entries.flat_map(|entry| entry.lines.iter().map(|line| (&entry.id, line)));
+            let text: String = lines
+                .map(|(id, line)| format!("{id} {}\n", line.iter().map(|part| &*part.1).collect::<String>()))
+                .collect();
+            let bullets: usize = sections.iter().map(|section| section.entries.len()).sum();
+            text.split_whitespace().count() + bullets + notices <= WORDS && text.len() <= bytes
+        };
+        let width = WIDTHS.into_iter().find(|width| fits(*width, LEAST_RULES)).unwrap_or(WIDTHS[WIDTHS.len() - 1]);
+        let numbers: Vec<usize> = (1..=self.retreats.len().min(WORDS / 5)).collect();
+        self.lay_out(report, width, numbers.partition_point(|rules| fits(width, *rules)).max(3))
+    }
+
+    fn lay_out(&self, report: &Report, width: usize, rules: usize) -> Vec<Section> {
+        let section = |anchor, title, entries| Section { anchor, title, entries, rest: None };
+        let decided = self.reversals.iter().map(|(operation, found)| reversal(*operation, found, width));
+        let conflicts = report.open_conflicts().map(|open| conflict(open, width));
+        let retreats = self.retreats.iter().take(rules).map(|found| retreat(found, width));
+        let unshown = self.retreats.len().saturating_sub(rules);
+        let rest = (unshown > 0).then(|| format!("report.html names {}.", count(unshown, "lesser one")));
+        let (applied, held): (Vec<&Verdict>, Vec<&Verdict>) =
+            report.operations.iter().partition(|verdict| verdict.status.is_applied());
+        let mut sections = vec![
+            section("decided", "Rules decided for you", decided.collect()),
+            section("conflicts", "Open conflicts", conflicts.collect()),
+            Section { rest, ..section("archived", "Rules that no live note has now", retreats.collect()) },
+            section("held", "Not applied", held.iter().map(|verdict| not_applied(verdict, width)).collect()),
+            section("applied", "Applied", applied.iter().map(|verdict| operation(verdict, width)).collect()),
+        ];
+        sections.retain(|section| !section.entries.is_empty());
+        sections
+    }
+}
+
+pub fn reversal(operation: Option<usize>, reversal: &Reversal, width: usize) -> Entry {
+    let Reversal { item, old, new, more, evidence, doubt } = reversal;
+    let mut change = around_changes(&old.text, new, width);
+    change.extend((*more > 0).then(|| aside(format!(" and {} more", more))));
+    change.push(aside(format!(" {}", old.place)));
+    let evidence = evidence.iter().map(|evidence| quoted("Evidence: ", evidence, width));
+    let doubt = doubt.iter().map(|doubt| vec![aside(clip(&capitalised(doubt), width))]);
+    let item = item.map_or(String::new(), |item| format!(".{item}"));
+    let id = operation.map_or("Answered".into(), |id| format!("{id}{item}"));
+    Entry { id, operation, lines: [change].into_iter().chain(evidence).chain(doubt).collect() }
+}
+
+fn capitalised(text: &str) -> String {
+    let mut chars = text.chars();
+    chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
+}
+
+/// The question, and of each side the one sentence that is nearest to it and to the other side.
+pub fn conflict(conflict: &Question, width: usize) -> Entry {
+    let nearest = |at: usize| closest(&conflict.quotes[at].text, &conflict.question);
+    let side = |at: usize| {
+        let others = (0..conflict.quotes.len()).filter(|other| *other != at).map(nearest);
+        let subject = others.chain([conflict.question.as_str()]).collect::<Vec<_>>().join("\n");
+        let name = ["First: ", "Second: "].get(at).unwrap_or(&"Also: ");
+        quoted(name, &Statement::closest(&conflict.quotes[at], &subject), width)
+    };
+    let question = vec![said(clip(&conflict.question, width + 40))];
+    let lines = [question].into_iter().chain((0..conflict.quotes.len()).map(side)).collect();
+    Entry { id: conflict.id.to_string(), operation: None, lines }
+}
+
+pub fn retreat(retreat: &Retreat, width: usize) -> Entry {
+    let line = quoted(if retreat.is_archived { "" } else { "Dropped as a repeat: " }, &retreat.rule, width);
+    Entry { id: retreat.operation.to_string(), operation: Some(retreat.operation), lines: vec![line] }
+}
+
+fn not_applied(verdict: &Verdict, width: usize) -> Entry {
+    let why =
+        format!(" {}: {}.", verdict.status.name(), clip(verdict.problem.as_deref().unwrap_or_default(), width + 60));
+    let mut lines = vec![vec![said(headline(verdict)), aside(why)]];
+    let would = reversals::among(&verdict.changes);
+    lines.extend(would.iter().flat_map(|found| reversal(None, found, width).lines.into_iter().take(1)));
+    Entry { id: verdict.id.to_string(), operation: Some(verdict.id), lines }
+}
+
+fn operation(verdict: &Verdict, width: usize) -> Entry {
+    let mut line = vec![said(headline(verdict))];
+    line.extend((verdict.status == Status::Safe).then(|| aside(" (safe)")));
+    // Nothing else in the brief shows what a note that goes whole was about.
+    let whole = verdict
+        .changes
+        .iter()
+        .filter(|_| matches!(verdict.op, Op::Archive | Op::Delete))
+        .find_map(|change| change.old.as_ref());
+    match whole.and_then(|note| statements(&note.text).into_iter().find(|text| !text.starts_with('#'))) {
+        Some(opening) => line.push(aside(format!(", which opens: {}", clip(&opening.replace("**", ""), width)))),
+        None if width >= NARROWEST_WITH_REASONS && !verdict.reason.is_empty() => {
+            line.push(aside(format!(": {}", clip(&verdict.reason, width / 2))));
+        }
+        None => {}
+    }
+    let unused = verdict.changes.iter().filter(|change| change.effect == Effect::Discarded).count();
+    line.extend((unused > 0).then(|| aside(format!(" ({unused} unused)"))));
+    Entry { id: verdict.id.to_string(), operation: Some(verdict.id), lines: vec![line] }
+}
+
+/// "split a.md → a.md, b.md"
+fn headline(verdict: &Verdict) -> String {
+    let (notes, made) = (&verdict.notes, verdict.made());
+    let verb = match verdict.op {
+        Op::Reshape if made.len() > notes.len() => "split".into(),
+        Op::Reshape if made.len() < notes.len() => "join".into(),
+        Op::Reshape if notes.len() == 1 => "condense".into(),
+        ref op => op.to_string(),
+    };
+    let is_plain = made.is_empty() || made == notes || made == &notes[..notes.len().min(1)];
+    let into = if is_plain { String::new() } else { format!(" → {}", made.join(", ")) };
+    format!("{verb} {}{into}", notes.join(", "))
+}

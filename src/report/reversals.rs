@@ -1,0 +1,105 @@
+//! The statements that a rewrite reverses or corrects, whatever operation does it.
+
+use super::narrow::{Statement, closest, differing, plain, statements};
+use super::retreats::is_order;
+use crate::meaning::{Contradiction, contradictions};
+use crate::memory::INDEX;
+use crate::rewrite::{Change, Effect, Quote};
+use crate::text::terms::{coverage, terms};
+
+/// The share of its words that each of two sentences has in the other. With an order, a false alarm costs less than a miss.
+const ALIKE: f32 = 0.7;
+const ALIKE_ORDERS: f32 = 0.45;
+
+pub struct Reversal {
+    /// Which item of its operation it is, if it can be decided alone.
+    pub item: Option<usize>,
+    pub old: Statement,
+    /// Empty if the statement is only removed.
+    pub new: String,
+    /// How many more sentences are removed with it.
+    pub more: usize,
+    pub evidence: Option<Statement>,
+    /// What a reader should know about its evidence.
+    pub doubt: Option<String>,
+}
+
+/// `changes` are those of one operation.
+pub fn among(changes: &[Change]) -> Vec<Reversal> {
+    let written = changes.iter().filter(|change| change.effect == Effect::Added).flat_map(|change| &change.new);
+    let written: String = written.flat_map(|text| [text, "\n\n"]).collect();
+    let of_change = |change: &Change| {
+        let Some(old) = &change.old else { return Vec::new() };
+        match (change.effect, &change.new) {
+            (Effect::Overruled, None) => vec![removed(change, old)],
+            (Effect::Overruled, Some(new)) => vec![edited(change, old, new)],
+            (Effect::Reworded, Some(new)) if !is_label(old) || is_flipped(old, new) => vec![edited(change, old, new)],
+            (Effect::Archived | Effect::Dropped, None) if old.file != INDEX => contradicted(change, old, &written),
+            _ => Vec::new(),
+        }
+    };
+    changes.iter().flat_map(of_change).collect()
+}
+
+/// Hooks and descriptions are written anew all the time, and count only if they now say the opposite.
+fn is_label(old: &Quote) -> bool {
+    old.file == INDEX || old.text.trim_start().starts_with("description:")
+}
+
+fn is_flipped(old: &Quote, new: &str) -> bool {
+    // An entry's title and path stay the same, and would make any two hooks look alike.
+    let hook =
+        |text: &'_ str| text.split_once(") ").filter(|_| old.file == INDEX).map_or(text, |(_, hook)| hook).to_owned();
+    let (old, new) = (hook(&old.text), hook(new));
+    is_same_sentence(&old, &new) && !contradictions(&old, &new).is_empty()
+}
+
+/// A condensed passage moves its negations and numbers about. Only in a sentence that is otherwise the same do they tell.
+fn is_same_sentence(old: &str, new: &str) -> bool {
+    let (was, is) = (terms(old), terms(new));
+    let least = if is_order(old) { ALIKE_ORDERS } else { ALIKE };
+    coverage(&was, &is).min(coverage(&is, &was)) >= least
+}
+
+fn cited(change: &Change, old: Statement, new: String) -> Reversal {
+    let subject = format!("{} {new}", old.text);
+    let best =
+        |quote: &Quote| (Statement::closest(quote, if new.is_empty() { &subject } else { &new }), quote.date.clone());
+    let all: Vec<(Statement, Option<String>)> = change.evidence.iter().map(best).collect();
+    let texts: String = all.iter().flat_map(|(statement, _)| [&statement.text, "\n\n"]).collect();
+    let chosen = all.iter().find(|(statement, _)| statement.text.contains(closest(&texts, &subject))).or(all.first());
+    let old_date = change.old.as_ref().and_then(|old| old.date.as_ref());
+    let doubt = match chosen {
+        Some((_, Some(date))) if old_date.is_some_and(|old| date < old) => {
+            Some("The evidence is the older.".to_owned())
+        }
+        Some(_) => None,
+        None => Some(format!("{}.", change.reason)),
+    };
+    Reversal { item: change.item, old, new, more: 0, evidence: chosen.map(|(statement, _)| statement.clone()), doubt }
+}
+
+fn removed(change: &Change, old: &Quote) -> Reversal {
+    let evidence: String = change.evidence.iter().flat_map(|quote| [&quote.text, "\n\n"]).collect();
+    let more = statements(&old.text).len().saturating_sub(1);
+    Reversal { more, ..cited(change, Statement::closest(old, &evidence), String::new()) }
+}
+
+fn edited(change: &Change, old: &Quote, new: &str) -> Reversal {
+    let [was, now] = differing(&old.text, new);
+    cited(change, Statement::new(old, &was), now)
+}
+
+/// Text that left the live notes as if it were only old, while the operation's new text says otherwise.
+fn contradicted(change: &Change, old: &Quote, written: &str) -> Vec<Reversal> {
+    let found = if written.is_empty() { Vec::new() } else { contradictions(&old.text, written) };
+    let reversal = |found: Contradiction| Reversal {
+        item: change.item,
+        new: plain(closest(written, &found.sentence)),
+        old: Statement::new(old, &found.sentence),
+        more: 0,
+        evidence: None,
+        doubt: Some(format!("In new text, with no evidence: {}.", found.message)),
+    };
+    found.into_iter().map(reversal).filter(|found| is_same_sentence(&found.old.text, &found.new)).collect()
+}

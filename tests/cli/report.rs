@@ -1,0 +1,80 @@
+//! The part of the report that is meant to be read.
+
+use crate::support::*;
+
+fn section(sandbox: &Sandbox, title: &str) -> String {
+    let report = sandbox.read("out.report/report.md");
+    let (_, rest) = report.split_once(&format!("## {title}\n")).unwrap_or_else(|| panic!("no {title} in {report}"));
+    rest.split("\n## ").next().unwrap().to_owned()
+}
+
+fn hive() -> Sandbox {
+    let padding = "The hives stand by the hedge, out of the wind, where the farmer lets us park. ".repeat(3);
+    let feeding = format!("{padding}Feed the colony syrup at 1500 grams a week. The shed has a lock.");
+    Sandbox::indexed(&[
+        ("feeding.md", note("feeding", "project", &feeding)),
+        ("log.md", note("log", "project", "It rained. Since 2026-09-03 the colony gets syrup at 2200 grams a week.")),
+        (
+            "smoke.md",
+            note("smoke", "project", "Never open the brood box without smoke.\n\nAlways wear the veil near the hedge."),
+        ),
+    ])
+}
+
+fn correction() -> Value {
+    json!({"op": "fix", "note": "feeding.md", "edits": [{"old": "1500", "new": "2200", "evidence": ["log.md:7"]}]})
+}
+
+#[test]
+fn a_correction_is_its_changed_words_and_one_sentence_of_evidence() {
+    let sandbox = hive();
+    sandbox.operate(correction());
+    let decided = section(&sandbox, "Rules decided for you");
+    assert!(
+        decided.contains("syrup at ~~1500~~ **2200** grams") && decided.contains("Evidence: Since 2026-09-03"),
+        "{decided}"
+    );
+    assert!(!["hedge", "shed", "rained"].iter().any(|word| decided.contains(word)), "{decided}");
+    assert!(sandbox.run("rewrite memory --plan plan.json --dry-run").out.contains("[-1500-] {+2200+} grams"));
+}
+
+#[test]
+fn a_reversal_in_new_text_is_listed_and_so_is_a_rule_that_is_only_archived() {
+    let sandbox = hive();
+    let notes = json!([{"target": "smoke.md", "body": [{"text": "Always open the brood box without smoke."}]}]);
+    sandbox.operate(json!({"op": "reshape", "sources": ["smoke.md"], "notes": notes}));
+    assert!(section(&sandbox, "Rules decided for you").contains("~~Never~~ **Always** open the brood box"));
+    assert!(section(&sandbox, "Rules that no live note has now").contains("Always wear the veil"));
+}
+
+#[test]
+fn a_conflict_is_two_sentences() {
+    let sandbox = hive();
+    let conflict = json!({"spans": ["feeding.md", "log.md"], "question": "How much syrup?"});
+    sandbox.apply_plan(json!({"conflicts": [conflict]}), "");
+    let open = section(&sandbox, "Open conflicts");
+    assert!(
+        open.contains("First: Feed the colony") && open.contains("Second: Since") && !open.contains("hedge"),
+        "{open}"
+    );
+}
+
+#[test]
+fn the_report_stays_short_however_much_is_archived() {
+    let name = |at: usize| format!("hive_{at}.md");
+    let rules = |at: usize| {
+        (0..30)
+            .map(|frame| format!("\n\nNever lift frame {at}x{frame} of the upper box in cold rain."))
+            .collect::<String>()
+    };
+    let notes: Vec<_> =
+        (0..20).map(|at| (name(at), note("hive", "project", &format!("Calm bees.{}", rules(at))))).collect();
+    let sandbox = Sandbox::indexed(&notes.iter().map(|(name, text)| (name.as_str(), text.clone())).collect::<Vec<_>>());
+    let condense = |at| json!({"op": "reshape", "sources": [name(at)], "notes": [{"target": name(at), "body": [{"keep": name(at) + ":7"}]}]});
+    sandbox.write("plan.json", json!({"operations": (0..20).map(condense).collect::<Vec<_>>()}).to_string());
+    sandbox.run("rewrite memory --out out --plan plan.json").ok();
+    assert!(sandbox.read("out.report/report.md").split_whitespace().count() <= 1200);
+    assert_eq!(section(&sandbox, "Applied").matches("condense hive").count(), 20);
+    let page = sandbox.read("out.report/report.html");
+    assert!(page.contains("lesser ones") && page.contains("Was: hive_19.md") && page.contains("frame 19x29"));
+}

@@ -1,0 +1,1 @@
+//! `status`, `discard`, and finding a result with no path.
