@@ -1,15 +1,17 @@
 //! Reads the surroundings once, and connects the workflows to the console.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
 
 use super::args::{FolderArg, Global};
 use super::console::Console;
+use super::summary::near;
 use crate::claude::Claude;
 use crate::memory::limit::Limit;
 use crate::store::state::State;
+use crate::workflow::apply::results;
 use crate::workflow::context::{Context, Observer};
 
 /// An empty variable counts as unset.
@@ -52,6 +54,16 @@ impl App {
 
     pub fn folder(&self, arg: &FolderArg) -> Result<PathBuf> {
         self.context.folder(arg.dir.as_deref())
+    }
+
+    /// The copy that was named, or the one that waits for the current folder, in which case it says which.
+    pub fn result(&self, out: Option<&Path>) -> Result<PathBuf> {
+        if let Some(out) = out {
+            return Ok(out.to_owned());
+        }
+        let found = results::find(&self.context)?;
+        self.console.status(&format!("Using {}, which waits for {}.", near(&found.out), near(&found.saved.source)));
+        Ok(found.out)
     }
 }
 

@@ -1,6 +1,6 @@
 //! `memdream apply`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
@@ -14,16 +14,17 @@ use crate::workflow::apply::{self, Applied, Attendance};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The copy that `rewrite` wrote
-    out: PathBuf,
+    /// The copy that `rewrite` wrote [default: the one that waits for this project or memory folder]
+    out: Option<PathBuf>,
     /// Also install `review` operations that were not accepted, without asking
     #[arg(long, short)]
     yes: bool,
 }
 
 pub fn run(app: &App, args: &Args) -> Result<()> {
-    let accept = |unreviewed: &[String]| if args.yes { Ok(()) } else { ask(app, args, unreviewed) };
-    let Applied { folder, change } = apply::run(&app.context, &args.out, Timestamp::now(), Attendance::User(&accept))?;
+    let out = app.result(args.out.as_deref())?;
+    let accept = |unreviewed: &[String]| if args.yes { Ok(()) } else { ask(app, args.out.as_deref(), unreviewed) };
+    let Applied { folder, change } = apply::run(&app.context, &out, Timestamp::now(), Attendance::User(&accept))?;
     let json = json!({"folder": folder.to_string_lossy(), "change": change.as_ref().map(log::json)});
     let folder = near(&folder);
     app.console.summary(json, || match &change {
@@ -35,14 +36,15 @@ pub fn run(app: &App, args: &Args) -> Result<()> {
 }
 
 /// Fails unless the user says yes.
-fn ask(app: &App, args: &Args, unreviewed: &[String]) -> Result<()> {
-    let (what, out) = (count(unreviewed.len(), "`review` operation"), near(&args.out));
+fn ask(app: &App, named: Option<&Path>, unreviewed: &[String]) -> Result<()> {
+    let what = count(unreviewed.len(), "`review` operation");
+    let out = named.map(|out| format!(" {}", near(out))).unwrap_or_default();
     ensure!(
         app.console.can_ask(),
-        "the copy has {what} that nobody has accepted\nGo through them with `memdream review {out}`, or pass --yes."
+        "the copy has {what} that nobody has accepted\nGo through them with `memdream review{out}`, or pass --yes."
     );
     app.console.tell(&unreviewed.iter().map(|operation| format!("  {operation}\n")).collect::<String>());
     let answer = app.console.ask(&format!("Install {what} that nobody has accepted? [y/N]"), "yn", 'n')?;
-    ensure!(answer == 'y', "nothing was installed\nGo through the operations with `memdream review {out}`.");
+    ensure!(answer == 'y', "nothing was installed\nGo through the operations with `memdream review{out}`.");
     Ok(())
 }

@@ -47,7 +47,9 @@ pub fn run(app: &App, args: &Args) -> Result<()> {
     match auto.run(args.folder.dir.as_deref())? {
         Ran::Skipped(why) => skipped(app, &why),
         Ran::Rewritten { reason, written, installed: Some(installed) } => applied(app, &reason, &written, &installed),
-        Ran::Rewritten { reason, written, installed: None } => {
+        Ran::Rewritten { reason, mut written, installed: None } => {
+            // The hook's log is read from anywhere.
+            written.is_found = false;
             let json = json!({"action": "rewritten", "reason": reason, "result": written.report});
             app.console.summary(json, || summary::written(&written))
         }

@@ -73,7 +73,7 @@ pub fn summary(report: &Report) -> String {
 }
 
 /// The summary of a result that was written, with the next step.
-pub fn written(Written { report, destination }: &Written) -> String {
+pub fn written(Written { report, destination, is_found }: &Written) -> String {
     const REFUSALS_SHOWN: usize = 5;
     let refusal = |verdict: &Verdict| {
         format!(
@@ -87,13 +87,14 @@ pub fn written(Written { report, destination }: &Written) -> String {
     };
     let refusals: String = report.with_status(Status::Refused).take(REFUSALS_SHOWN).map(refusal).collect();
     let out = near(&destination.out);
+    let named = if *is_found { String::new() } else { format!(" {out}") };
     let is_open = report
         .operations
         .iter()
         .any(|verdict| verdict.decision.is_none() && matches!(verdict.status, Status::Review | Status::Withheld));
     let next = match (is_open, report.changed) {
-        (true, _) => format!("\nNext: `memdream review {out}`, then `memdream apply {out}`."),
-        (false, true) => format!("\nNext: `memdream apply {out}` installs it."),
+        (true, _) => format!("\nNext: `memdream review{named}`, then `memdream apply{named}`."),
+        (false, true) => format!("\nNext: `memdream apply{named}` installs it."),
         (false, false) => String::new(),
     };
     format!(

@@ -10,14 +10,18 @@ use super::log;
 use crate::workflow::undo::{self, Undone};
 
 pub fn run(app: &App, args: &FolderArg) -> Result<()> {
-    let Undone { folder, change } = undo::run(&app.context, &app.folder(args)?, Timestamp::now())?;
+    let Undone { folder, change, operations } = undo::run(&app.context, &app.folder(args)?, Timestamp::now())?;
     let json = json!({"folder": folder.to_string_lossy(), "change": change.as_ref().map(log::json)});
+    let verdict = match &operations[..] {
+        [] => "",
+        [first, ..] if first.is_one_of_several => {
+            "\nIts operations are not rejected, but none comes back without your word."
+        }
+        [_] => " Its operation counts as rejected.",
+        _ => " Its operations count as rejected.",
+    };
     app.console.summary(json, || match &change {
-        Some(record) => format!(
-            "Undid change {}: {}. Its operations count as rejected.",
-            record.undoes.unwrap_or_default(),
-            log::files(record)
-        ),
+        Some(record) => format!("Undid change {}: {}.{verdict}", record.undoes.unwrap_or_default(), log::files(record)),
         None => "Took back the interrupted change.".into(),
     })
 }

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::file::{beside, failed, load, resolve};
 use super::folder::{Entry, Folder};
 use super::inherited::Inherited;
-use super::saved_result::{self, SavedResult};
+use super::saved_result::{self, SavedResult, register};
 use super::state::State;
 use crate::rewrite::Outcome;
 use crate::text::some_of;
@@ -136,6 +136,10 @@ impl Destination {
                 let _ = renames[..done].iter().rev().try_for_each(|(from, to)| fs::rename(to, from));
                 return Err(failed("write", to)(error));
             }
+        }
+        if resolve(&state.root).is_ok_and(|root| !root.starts_with(&source.root) && !root.starts_with(&self.out)) {
+            // The result is whole without this, and can still be named.
+            let _ = register::add(state, &source.root, &self.out);
         }
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! `result.json`, in the report folder: what `review` and `apply` need to know about a copy.
 
+pub mod register;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
@@ -104,6 +106,16 @@ impl SavedResult {
     fn is_open(&self, live: &Memory) -> bool {
         let has_work = !self.operations.is_empty() || self.undecided > 0;
         self.installed.is_none() && has_work && self.recipe.ensure_current(live, |_| true).is_ok()
+    }
+
+    /// Whether there is something to decide, or the copy at `out` would change the `live` folder.
+    pub fn has_work(&self, out: &Path, live: &Memory) -> bool {
+        let differs =
+            |copy: Folder| ![&self.recipe.source_digest, &live.fingerprint()].contains(&&copy.memory.fingerprint());
+        !self.operations.is_empty()
+            || self.undecided > 0
+            || self.recipe.plan.conflicts.len() > self.recipe.options.answers.len()
+            || Folder::read(out).is_ok_and(differs)
     }
 
     /// The files of the copy that were added, changed or removed since it was written.

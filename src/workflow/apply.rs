@@ -1,5 +1,7 @@
 //! `apply`: install a copy into the live folder.
 
+pub mod results;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
@@ -10,6 +12,7 @@ use super::context::Context;
 use super::{globs, held};
 use crate::meaning::bookkeeping::is_page;
 use crate::memory::protection::Protection;
+use crate::rewrite::rejection::Rejection;
 use crate::store::apply::prepare_apply;
 use crate::store::history::{Action, History, Record};
 use crate::store::saved_result::{self, SavedResult};
@@ -80,7 +83,9 @@ pub(super) fn install(
         let state = context.state.of(&live.root);
         mention_rejected(context, &state, &live, &saved)?;
         confirm(context, attendance, &saved, &edited)?;
-        let record = Record { unattended: matches!(attendance, Attendance::Unattended), ..prepared.record };
+        let mut record = Record { unattended: matches!(attendance, Attendance::Unattended), ..prepared.record };
+        let are_several = record.operations.len() > 1;
+        record.operations.iter_mut().for_each(|operation| operation.is_one_of_several = are_several);
         change = Some(History::of(&state).commit(lock, record, &prepared.blobs)?);
         mention_hard_links(context, &prepared.hard_linked);
     }
@@ -130,7 +135,8 @@ pub(super) fn mention_hard_links(context: &Context, files: &[PathBuf]) {
 
 fn mention_rejected(context: &Context, state: &FolderState, live: &Folder, saved: &SavedResult) -> Result<()> {
     let rejections = state.rejections(&live.memory)?;
-    let undone = saved.operations.iter().filter(|operation| rejections.contains(operation)).count();
+    let is_remembered = |new: &&Rejection| rejections.iter().any(|old| old.op == new.op && old.notes == new.notes);
+    let undone = saved.operations.iter().filter(is_remembered).count();
     if undone > 0 {
         context.observer.notice(&format!("the copy has {} that you undid or rejected", count(undone, "operation")));
     }

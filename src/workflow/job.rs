@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 
+use super::apply::results;
 use super::context::Context;
 use super::held;
 use crate::check::outside::named_and_gone;
 use crate::claude::instructions::Instructions;
 use crate::plan::Plan;
 use crate::report::{self, Origin, Report};
-use crate::rewrite::rejection::{self, Rejection};
+use crate::rewrite::rejection::{self, Rejection, Undone};
 use crate::rewrite::{Options, Outcome, rewrite};
 use crate::secrets::Secrets;
 use crate::store::Folder;
@@ -25,6 +26,8 @@ pub(super) struct Job<'a> {
     /// For the report.
     pub notices: Vec<String>,
     pub rejections: Vec<Rejection>,
+    /// The operations of changes that were undone as a whole.
+    undone: Vec<Rejection>,
     instructions: Vec<Instructions>,
 }
 
@@ -46,6 +49,8 @@ pub(super) struct Guarded {
 pub struct Written {
     pub report: Report,
     pub destination: Destination,
+    /// Whether `review` and `apply`, run from here, would find it with no path.
+    pub is_found: bool,
 }
 
 impl<'a> Job<'a> {
@@ -53,15 +58,18 @@ impl<'a> Job<'a> {
         let instructions = held::instructions_for(context, &folder.root);
         held::hold_notes(context, &mut folder, &instructions);
         let secrets = Secrets::of(folder.memory.files());
-        let rejections = context.state.of(&folder.root).rejections(&folder.memory)?;
-        Ok(Self { context, notices: folder.notices(), folder, secrets, options, rejections, instructions })
+        let remembered = context.state.of(&folder.root).rejections(&folder.memory)?;
+        let (undone, rejections) = remembered.into_iter().partition(|one| one.is_one_of_several);
+        Ok(Self { context, notices: folder.notices(), folder, secrets, options, rejections, undone, instructions })
     }
 
     pub fn guard(&mut self, planned: &Planned) -> Result<Guarded> {
         let (before, limit) = (&self.folder.memory, self.options.limit);
         let plan = self.secrets.mask_all(&planned.plan)?;
         self.options.rejected_before = rejection::rejected(before, &plan, &self.rejections);
-        let outcome = rewrite(before, &self.secrets, &plan, &self.options)?;
+        let undone = Undone::in_plan(before, &plan, &self.undone, &mut self.options);
+        let mut outcome = rewrite(before, &self.secrets, &plan, &self.options)?;
+        undone.mark(&mut outcome);
         let findings = verify(before, &outcome.after, limit).findings;
         let source = self.folder.root.display().to_string();
         let mut report = Report::new(source, before, &outcome, findings, planned.origin.clone(), limit);
@@ -93,6 +101,7 @@ impl<'a> Job<'a> {
         let saved = SavedResult::new(&self.folder, plan, self.options.clone(), &outcome, is_offline)?;
         files.push((saved_result::FILE, to_json(&saved)?.into_bytes()));
         destination.write(&self.folder, &outcome, &files, &self.context.state)?;
-        Ok(Written { report, destination })
+        let is_found = results::would_find(self.context, &self.folder, &destination.out);
+        Ok(Written { report, destination, is_found })
     }
 }

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::apply::{mention_hard_links, recover};
 use super::context::Context;
+use crate::rewrite::rejection::Rejection;
 use crate::store::Folder;
 use crate::store::history::{Action, History, Record};
 use crate::store::undo::{prepare_undo, undoable};
@@ -15,6 +16,8 @@ pub struct Undone {
     pub folder: PathBuf,
     /// `None` if what was taken back is an interrupted apply.
     pub change: Option<Record>,
+    /// The operations of the change that was taken back.
+    pub operations: Vec<Rejection>,
 }
 
 pub fn run(context: &Context, dir: &Path, now: Timestamp) -> Result<Undone> {
@@ -23,7 +26,7 @@ pub fn run(context: &Context, dir: &Path, now: Timestamp) -> Result<Undone> {
     let (lock, history) = (state.lock()?, History::of(&state));
     // Taking back an interrupted apply is the undo that was meant; the one before it stays.
     if recover(context, &state, &lock)?.is_some_and(|record| record.action != Action::Undo) {
-        return Ok(Undone { folder, change: None });
+        return Ok(Undone { folder, change: None, operations: Vec::new() });
     }
     let records = history.records()?;
     let applied = undoable(&records)
@@ -40,5 +43,5 @@ pub fn run(context: &Context, dir: &Path, now: Timestamp) -> Result<Undone> {
     if dangling().is_ok_and(|dangling| dangling > dangled) {
         context.observer.notice("more links dangle than before the undo; `memdream check` lists them");
     }
-    Ok(Undone { folder, change: Some(record) })
+    Ok(Undone { folder, change: Some(record), operations: applied.operations.clone() })
 }

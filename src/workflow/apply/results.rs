@@ -1,0 +1,122 @@
+//! The results that wait for a folder, and the one that a command with no `OUT` means.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use jiff::Timestamp;
+
+use crate::memory::INDEX;
+use crate::store::saved_result::{self, SavedResult, register};
+use crate::store::{self, Folder, quoted};
+use crate::workflow::context::Context;
+
+/// In a folder's state: what `auto --apply` held back.
+pub const REST: &str = "rest";
+
+/// A result that has not been applied, and that holds something to apply or to decide.
+pub struct Waiting {
+    pub out: PathBuf,
+    pub report: PathBuf,
+    /// When it was written, or last reviewed.
+    pub written: Timestamp,
+    /// Which notes that it relies on have changed, if any have.
+    pub stale: Option<String>,
+    pub saved: SavedResult,
+}
+
+impl Waiting {
+    /// The result for `live` at `out`, if one waits there.
+    pub fn at(context: &Context, out: &Path, live: &Folder) -> Option<Self> {
+        let out = store::resolve(out).ok().filter(|out| out.is_dir())?;
+        let (saved, report) = SavedResult::find(&out, &context.state).ok()??;
+        if saved.source != live.root || saved.installed.is_some() || !saved.has_work(&out, &live.memory) {
+            return None;
+        }
+        let written = report.join(saved_result::FILE).metadata().ok()?.modified().ok()?.try_into().ok()?;
+        let stale = saved.recipe.ensure_current(&live.memory, |_| true).err();
+        let stale = stale.map(|why| why.to_string().lines().next().unwrap_or_default().to_owned());
+        Some(Self { out, report, written, stale, saved })
+    }
+}
+
+/// The latest first. Results that were written before there was a register are found in the usual places.
+pub fn waiting(context: &Context, live: &Folder) -> Vec<Waiting> {
+    let registered = register::all(&context.state).into_iter().filter(|one| one.source == live.root).map(|one| one.out);
+    let usual = context.default_out(&live.root, &live.root).into_iter();
+    let places = registered.chain(usual).chain([context.state.of(&live.root).dir.join(REST)]);
+    let places: BTreeSet<PathBuf> = places.filter_map(|out| store::resolve(&out).ok()).collect();
+    let mut found: Vec<Waiting> = places.iter().filter_map(|out| Waiting::at(context, out, live)).collect();
+    found.sort_by_key(|one| std::cmp::Reverse(one.written));
+    found
+}
+
+/// The memory folder that the command is run in, or else the current project's. `None` if there is neither.
+pub fn current_folder(context: &Context) -> Result<Option<PathBuf>> {
+    let (project, here) =
+        (context.project()?, store::resolve(context.working_dir.as_deref().unwrap_or(Path::new(".")))?);
+    let sources: BTreeSet<PathBuf> = register::all(&context.state).into_iter().map(|one| one.source).collect();
+    let home = store::resolve(&context.claude.home).unwrap_or_default();
+    let has_index = |dir: &Path| dir.join(INDEX).is_file() && !home.starts_with(dir);
+    let around = here.ancestors().find(|dir| sources.contains(*dir) || has_index(dir));
+    // A project may keep a file with the index's name at its top, and be no memory folder for that.
+    if let Some(dir) = around.filter(|dir| sources.contains(*dir) || !project.root.starts_with(dir)) {
+        return Ok(Some(dir.to_owned()));
+    }
+    let of_project = context.claude.memory_of(&project)?.dir;
+    Ok(if of_project.is_dir() { Some(store::resolve(&of_project)?) } else { around.map(Path::to_owned) })
+}
+
+/// A stale result is a choice only if no other is.
+fn choices(mut waiting: Vec<Waiting>) -> Vec<Waiting> {
+    if waiting.iter().any(|one| one.stale.is_none()) {
+        waiting.retain(|one| one.stale.is_none());
+    }
+    waiting
+}
+
+/// The one result that waits for the current folder.
+pub fn find(context: &Context) -> Result<Waiting> {
+    let Some(dir) = current_folder(context)? else {
+        bail!(
+            "this is no memory folder, and its project has no memory yet\nName the copy that `memdream rewrite` wrote.{}",
+            nearby(context)
+        );
+    };
+    let mut choices = choices(waiting(context, &Folder::read(&dir)?));
+    if choices.len() > 1 {
+        let line = |one: &Waiting| format!("\n  {} ({})", quoted(&one.out), one.written.strftime("%Y-%m-%d %H:%M UTC"));
+        bail!(
+            "{} results wait for {}\nName one, or drop the others with `memdream discard OUT`:{}",
+            choices.len(),
+            dir.display(),
+            choices.iter().map(line).collect::<String>()
+        );
+    }
+    let Some(only) = choices.pop() else {
+        bail!(
+            "no result waits for {}\nWrite one with `memdream rewrite {}`, or name a copy.{}",
+            dir.display(),
+            quoted(&dir),
+            nearby(context)
+        );
+    };
+    Ok(only)
+}
+
+/// Whether [`find`] would give the result for `live` at `out`.
+pub fn would_find(context: &Context, live: &Folder, out: &Path) -> bool {
+    current_folder(context).is_ok_and(|dir| dir.as_ref() == Some(&live.root))
+        && matches!(&choices(waiting(context, live))[..], [only] if only.out == out)
+}
+
+/// A line for each result of a folder below the working one, which is what someone who ran `rewrite ./memory` means.
+fn nearby(context: &Context) -> String {
+    const SHOWN: usize = 5;
+    let Some(here) = context.working_dir.as_ref().ok().and_then(|dir| store::resolve(dir).ok()) else {
+        return String::new();
+    };
+    let below = register::all(&context.state).into_iter().filter(|one| one.source.starts_with(&here));
+    let waiting = below.filter_map(|one| Waiting::at(context, &one.out, &Folder::read(&one.source).ok()?));
+    waiting.take(SHOWN).map(|one| format!("\n{} waits for {}.", quoted(&one.out), quoted(&one.saved.source))).collect()
+}
