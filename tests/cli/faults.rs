@@ -122,7 +122,7 @@ fn field_case_16_a_cut_reply_or_prose_writes_nothing() {
 #[test]
 fn a_bad_reply_gets_one_repair_round_that_quotes_the_problem() {
     let (_, server) = recovers_from(|request| Response::message(request, "{\"operations\": 3}"));
-    assert!(server.calls()[1].user().contains("expected a sequence"));
+    assert!(server.calls()[1].user().contains("`operations`"));
 }
 
 #[test]

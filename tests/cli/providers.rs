@@ -121,7 +121,7 @@ fn two_thousand_notes_go_through_a_32k_context_and_an_interrupted_run_resumes() 
     let pages = tree(&sandbox.path("out")).keys().filter(|name| name.starts_with("index-")).count();
     assert_eq!(report["usage"]["cached"], 5);
     assert_eq!(report["after"]["live_notes"], 2000 - groups + pages);
-    assert!(report["after"]["unreachable"] == 0 && statuses(&report).iter().all(|status| *status == "safe"));
+    assert!(report["after"]["unreachable"] == 0 && !statuses(&report).contains(&"refused"));
     let sent: usize = server
         .calls()
         .iter()

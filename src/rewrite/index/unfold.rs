@@ -26,6 +26,9 @@ pub fn pages(lister: &Lister, items: &[Item]) -> Option<Unfolded> {
         let paths = items.iter().filter_map(Item::note).filter(|path| !done.contains(*path));
         paths.into_iter().find_map(|path| Some((path.to_owned(), entries_on(lister, path)?)))
     };
+    let is_newly_listed = |note: &str| {
+        lister.context.entries_of(note).next().is_none() && items.iter().any(|item| item.note() == Some(note))
+    };
     while let Some((path, entries)) = next(&unfolded.items, &unfolded.pages) {
         let mut back = Vec::new();
         for old in &entries {
@@ -40,6 +43,10 @@ pub fn pages(lister: &Lister, items: &[Item]) -> Option<Unfolded> {
                     let is_disputed =
                         old.note().is_some_and(|source| source != note && lister.doubts.is_disputed(source));
                     unfolded.replaced.extend(lost.filter(|_| !is_disputed));
+                    // A note that had two entries all along is no reason to lay the pages out again on every run.
+                    if !is_retired(note) && old.note() == Some(note) && !is_newly_listed(note) {
+                        continue;
+                    }
                 }
                 Some(note) => {
                     listed.insert(note.to_owned(), item.text.clone());
@@ -76,7 +83,8 @@ fn entries_on(lister: &Lister, path: &str) -> Option<Vec<Item>> {
     if items.iter().any(is_own) {
         return None;
     }
-    let mut others = lister.after.notes.values().filter(|note| !page::is_page(lister, &note.path));
+    let mut others =
+        lister.after.notes.values().filter(|note| !page::is_page(lister, &note.path)).chain(&before.unread);
     let is_cited =
         others.any(|note| note.links().iter().any(|link| lister.after.resolve(&note.path, link).path() == Some(path)));
     items.retain(|item| item.entry().is_some());

@@ -174,7 +174,7 @@ fn links_reach_their_text(sandbox: &Sandbox, report: &Value, before: &Notes, aft
                 resolve(after, path, link).is_some()
                     || sandbox.path("out").join(link).exists()
                     || dangled.iter().any(|old| link.ends_with(old.trim_start_matches("../"))),
-                "4: {path}: `{link}` dangles"
+                "4: {path}: `{link}` dangles in\n{text}\nfrom {before:#?}"
             );
         }
         let is_rewritten = path == "MEMORY.md"
@@ -255,6 +255,8 @@ fn runs_repeat_and_settle(sandbox: &Sandbox, flags: &str) {
     assert_eq!(texts(&sandbox.path("again")), texts(&sandbox.path("out")), "7: a second run differs");
     sandbox.write("nothing.json", "{}");
     let settled = sandbox.json(&format!("rewrite out --out settled --plan nothing.json {same}"));
-    assert_eq!(texts(&sandbox.path("settled")), texts(&sandbox.path("out")), "7: a run on the output changed it");
+    let (first, second) = (texts(&sandbox.path("out")), texts(&sandbox.path("settled")));
+    let pages = first.iter().filter(|(path, text)| *path == "MEMORY.md" || second.get(*path) != Some(text));
+    assert!(first == second, "7: a run on the output changed {:#?}\nto {}", Vec::from_iter(pages), second["MEMORY.md"]);
     assert_eq!(settled["changed"], false);
 }
