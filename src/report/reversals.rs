@@ -1,8 +1,11 @@
 //! The statements that a rewrite reverses or corrects, whatever operation does it.
 
+use std::collections::BTreeMap;
+
 use super::narrow::{Statement, closest, differing, plain, statements};
 use super::retreats::is_order;
-use crate::meaning::{Contradiction, contradictions};
+use super::words::{self, Mark};
+use crate::meaning::{contradictions, has_negation};
 use crate::memory::INDEX;
 use crate::rewrite::{Change, Effect, Quote};
 use crate::text::terms::{coverage, terms};
@@ -92,14 +95,30 @@ fn edited(change: &Change, old: &Quote, new: &str) -> Reversal {
 
 /// Text that left the live notes as if it were only old, while the operation's new text says otherwise.
 fn contradicted(change: &Change, old: &Quote, written: &str) -> Vec<Reversal> {
-    let found = if written.is_empty() { Vec::new() } else { contradictions(&old.text, written) };
-    let reversal = |found: Contradiction| Reversal {
+    if written.is_empty() {
+        return Vec::new();
+    }
+    let by_value = contradictions(&old.text, written).into_iter().map(|found| (found.sentence, found.message));
+    let is_negated_now =
+        |sentence: &&str| is_order(sentence) && trades_a_negation(sentence, closest(written, sentence));
+    let by_sense = statements(&old.text).into_iter().filter(is_negated_now);
+    let by_sense = by_sense.map(|sentence| (sentence.to_owned(), "a negation changed".to_owned()));
+    let reversal = |(sentence, how): (String, String)| Reversal {
         item: change.item,
-        new: plain(closest(written, &found.sentence)),
-        old: Statement::new(old, &found.sentence),
+        new: plain(closest(written, &sentence)),
+        old: Statement::new(old, &sentence),
         more: 0,
         evidence: None,
-        doubt: Some(format!("In new text, with no evidence: {}.", found.message)),
+        doubt: Some(format!("In new text, with no evidence: {how}.")),
     };
+    let found: BTreeMap<String, String> = by_sense.chain(by_value).collect();
     found.into_iter().map(reversal).filter(|found| is_same_sentence(&found.old.text, &found.new)).collect()
+}
+
+/// "Never go without it" and "Always go without it" both have a negation, but only one has it in the changed words.
+fn trades_a_negation(old: &str, new: &str) -> bool {
+    let parts = words::diff(&plain(old).to_lowercase(), &plain(new).to_lowercase());
+    let has = |side: Mark| parts.iter().any(|(mark, text)| *mark == side && has_negation(text));
+    let (was, is) = (terms(old), terms(new));
+    coverage(&was, &is).min(coverage(&is, &was)) >= ALIKE && has(Mark::Removed) != has(Mark::Added)
 }
