@@ -16,7 +16,7 @@ const WORDS: usize = 1070;
 const PERCENT_OF_FOLDER: usize = 13;
 const LEAST_BYTES: usize = 6000;
 /// How many characters of a sentence are shown: the first of these that fits.
-pub const WIDTHS: [usize; 7] = [240, 190, 150, 120, 100, 80, 64];
+pub const WIDTHS: [usize; 10] = [240, 190, 160, 135, 115, 100, 88, 78, 68, 58];
 /// The plan's reasons are its own claims, and are the first thing to go.
 const NARROWEST_WITH_REASONS: usize = 190;
 /// So many archived rules are shown before sentences get their full width.
@@ -53,7 +53,7 @@ fn aside(text: impl Into<String>) -> (Mark, String) {
 }
 
 fn quoted(lead: &str, statement: &Statement, width: usize) -> Marked {
-    vec![aside(lead), said(clip(&statement.text, width)), aside(format!(" {}", statement.place))]
+    vec![aside(lead), said(statement.shown(width)), aside(format!(" {}", statement.place))]
 }
 
 impl Brief {
@@ -67,8 +67,8 @@ impl Brief {
                 .map(move |reversal| (id, reversal))
         };
         let mut reversals: Vec<_> = lists.flat_map(of_list).collect();
-        reversals
-            .sort_by_key(|(_, reversal)| !report.user_notes.iter().any(|note| reversal.old.place.starts_with(note)));
+        let is_the_users = |found: &Reversal| report.user_notes.iter().any(|note| found.old.place.starts_with(note));
+        reversals.sort_by_key(|(_, found)| (found.doubt.is_none(), !is_the_users(found)));
         Self { reversals, retreats: retreats::all(report) }
     }
 
@@ -100,6 +100,10 @@ impl Brief {
         let rest = (unshown > 0).then(|| format!("report.html names {}.", count(unshown, "lesser one")));
         let (applied, held): (Vec<&Verdict>, Vec<&Verdict>) =
             report.operations.iter().partition(|verdict| verdict.status.is_applied());
+        // A fix that stands among the decisions needs no line of its own.
+        let is_told =
+            |verdict: &&Verdict| verdict.op == Op::Fix && self.reversals.iter().any(|(id, _)| *id == Some(verdict.id));
+        let applied: Vec<&Verdict> = applied.into_iter().filter(|verdict| !is_told(verdict)).collect();
         let mut sections = vec![
             section("decided", "Rules decided for you", decided.collect()),
             section("conflicts", "Open conflicts", conflicts.collect()),
@@ -114,7 +118,8 @@ impl Brief {
 
 pub fn reversal(operation: Option<usize>, reversal: &Reversal, width: usize) -> Entry {
     let Reversal { item, old, new, more, evidence, doubt } = reversal;
-    let mut change = around_changes(&old.text, new, width);
+    let mut change =
+        if new.is_empty() { vec![(Mark::Removed, old.shown(width))] } else { around_changes(&old.text, new, width) };
     change.extend((*more > 0).then(|| aside(format!(" and {} more", more))));
     change.push(aside(format!(" {}", old.place)));
     let evidence = evidence.iter().map(|evidence| quoted("Evidence: ", evidence, width));

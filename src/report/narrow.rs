@@ -3,9 +3,9 @@
 use super::words::{self, Mark};
 use crate::rewrite::Quote;
 use crate::text::markdown::heading;
-use crate::text::sentences::sentences;
+use crate::text::sentences::{clauses, sentences};
 use crate::text::terms::terms;
-use crate::text::{clip, squash};
+use crate::text::{is_cjk, squash};
 
 /// Text, and how each piece of it is shown.
 pub type Marked = Vec<(Mark, String)>;
@@ -16,22 +16,52 @@ pub struct Statement {
     pub text: String,
     /// "a.md:7 (user, 2026-11-02)"
     pub place: String,
+    /// Where in `text` the clause starts that matters most, for when there is no room for all of it.
+    focus: usize,
 }
 
 impl Statement {
     pub fn new(quote: &Quote, text: &str) -> Self {
-        Self { text: plain(text), place: quote.label().replace(" (undated)", "") }
+        Self { text: plain(text), place: quote.label().replace(" (undated)", ""), focus: 0 }
     }
 
     /// The sentence of `quote` that has most in common with `other`.
     pub fn closest(quote: &Quote, other: &str) -> Self {
-        Self::new(quote, closest(&quote.text, other))
+        let wanted = terms(other);
+        Self::new(quote, closest(&quote.text, other)).focused(|clause| terms(clause).intersection(&wanted).count())
+    }
+
+    /// With the focus on the first of its clauses that has most `weight`.
+    pub fn focused(self, weight: impl Fn(&str) -> usize) -> Self {
+        let best = clauses(&self.text).into_iter().rev().max_by_key(|clause| weight(&self.text[clause.clone()]));
+        Self { focus: best.map_or(0, |clause| clause.start), ..self }
+    }
+
+    /// At most about `width` characters of it.
+    pub fn shown(&self, width: usize) -> String {
+        let (before, rest) = self.text.split_at(self.focus);
+        if self.text.chars().count() <= width || before.chars().count() <= width / 3 {
+            return beginning(&self.text, width);
+        }
+        let room = width.saturating_sub(rest.chars().count());
+        format!("…{}{}", if room > 0 { ending(before, room) } else { "" }, beginning(rest, width))
+    }
+}
+
+/// The first `length` characters or a few more, to the end of a word.
+pub fn beginning(text: &str, length: usize) -> String {
+    const LONGEST_WORD: usize = 40;
+    let mut rest = text.char_indices().skip(length);
+    match rest.clone().take(LONGEST_WORD).find(|(_, c)| c.is_whitespace() || is_cjk(*c)).or(rest.nth(LONGEST_WORD)) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
     }
 }
 
 /// On one line, and without the emphasis that would compete with the marks.
 pub fn plain(text: &str) -> String {
-    squash(&heading(text).map_or(text, |(_, words)| words).replace("**", ""))
+    let text = heading(text).map_or(text, |(_, words)| words).replace("**", "");
+    squash(text.trim_start_matches("How to apply: "))
 }
 
 /// The sentences of `text`, leaving out frontmatter.
@@ -63,10 +93,10 @@ pub fn around_changes(old: &str, new: &str, width: usize) -> Marked {
         let text = match mark {
             Mark::Same if is_short => text.replace('\n', " "),
             Mark::Same if at == 0 => format!("…{}", ending(&text, context)),
-            Mark::Same if at == last => clip(&text, context),
-            Mark::Same => format!("{} {}", clip(&text, context / 2), ending(&text, context / 2)),
+            Mark::Same if at == last => beginning(&text, context),
+            Mark::Same => format!("{} {}", beginning(&text, context / 2), ending(&text, context / 2)),
             _ if text.chars().count() <= width => text,
-            _ => clip(&text, width) + " ",
+            _ => beginning(&text, width) + " ",
         };
         (mark, text)
     };

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::Report;
 use super::narrow::Statement;
-use crate::meaning::is_rule;
+use crate::meaning::{has_negation, is_rule};
 use crate::rewrite::{Change, Effect, Verdict};
 
 /// A sentence that has its "never" or "must" this early is an order. Later on it may be part of a story.
@@ -43,8 +43,14 @@ fn of(report: &Report, verdict: &Verdict, change: &Change) -> Vec<(usize, Retrea
         return Vec::new();
     };
     let weigh = |sentence: &String| {
-        let rule = Statement::new(old, sentence);
-        let weights = [(!is_archived, 3), (is_order(&rule.text), 2), (report.user_notes.contains(&old.file), 1)];
+        let mut rule = Statement::new(old, sentence).focused(|clause| is_rule(clause).into());
+        rule.place = old.span();
+        let weights = [
+            (!is_archived, 3),
+            (is_order(&rule.text), 2),
+            (is_order(&rule.text) && has_negation(&rule.text), 1),
+            (report.user_notes.contains(&old.file), 1),
+        ];
         let weight = weights.iter().filter(|(holds, _)| *holds).map(|(_, weight)| weight).sum();
         (weight, Retreat { operation: verdict.id, rule, is_archived })
     };

@@ -99,6 +99,7 @@ fn contradicted(change: &Change, old: &Quote, written: &str) -> Vec<Reversal> {
         return Vec::new();
     }
     let by_value = contradictions(&old.text, written).into_iter().map(|found| (found.sentence, found.message));
+    let by_value = by_value.filter(|(sentence, _)| is_same_sentence(sentence, closest(written, sentence)));
     let is_negated_now =
         |sentence: &&str| is_order(sentence) && trades_a_negation(sentence, closest(written, sentence));
     let by_sense = statements(&old.text).into_iter().filter(is_negated_now);
@@ -112,13 +113,16 @@ fn contradicted(change: &Change, old: &Quote, written: &str) -> Vec<Reversal> {
         doubt: Some(format!("In new text, with no evidence: {how}.")),
     };
     let found: BTreeMap<String, String> = by_sense.chain(by_value).collect();
-    found.into_iter().map(reversal).filter(|found| is_same_sentence(&found.old.text, &found.new)).collect()
+    found.into_iter().map(reversal).collect()
 }
 
-/// "Never go without it" and "Always go without it" both have a negation, but only one has it in the changed words.
+/// Whether `new` is made of the words of the order `old`, with a negation more or less. "Never go without it" and
+/// "Always go without it" both have one, but only the first has it among the words that changed.
 fn trades_a_negation(old: &str, new: &str) -> bool {
+    let (was, is) = (terms(old), terms(new));
     let parts = words::diff(&plain(old).to_lowercase(), &plain(new).to_lowercase());
     let has = |side: Mark| parts.iter().any(|(mark, text)| *mark == side && has_negation(text));
-    let (was, is) = (terms(old), terms(new));
-    coverage(&was, &is).min(coverage(&is, &was)) >= ALIKE && has(Mark::Removed) != has(Mark::Added)
+    let differs = has_negation(old) != has_negation(new)
+        || (coverage(&was, &is) >= ALIKE && has(Mark::Removed) != has(Mark::Added));
+    differs && is.len() > 2 && coverage(&is, &was) >= ALIKE
 }
