@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::pairing::Pairing;
 use super::pool::{Analysed, Pool, likeness};
 use super::sentence::Sentence;
-use super::{omission, replacement, sense};
+use super::{omission, qualifier, replacement, sense};
 use crate::facts::Fact;
 use crate::text::some_of;
 use crate::text::terms::Terms;
@@ -34,6 +34,8 @@ pub struct Difference {
     pub replaced: Vec<(Fact, Fact)>,
     /// How the sense changed.
     pub flipped: Option<String>,
+    /// How it lost a doubt or a condition. That is no contradiction: a later note may well be surer.
+    pub hardened: Option<String>,
     /// Which part has no counterpart: "this sentence", or a quoted clause.
     pub words: Option<String>,
     pub nearest: Option<String>,
@@ -96,6 +98,8 @@ pub fn differences<'a>(own: &Pool<'a>, theirs: &Pool<'a>, way: Way) -> Vec<(&'a 
             difference.flipped = sense::flipped(pairing.one, now, &pairing.near);
             substitutions.extend(Substitution::between(pairing.one, now, found.len()));
         }
+        let rewording = pairing.rewording().filter(|_| way == Way::Lost);
+        difference.hardened = rewording.and_then(|now| qualifier::dropped(&pairing, now));
         found.push((sentence, difference));
     }
     for at in traded(&substitutions, own) {

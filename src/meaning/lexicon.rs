@@ -25,7 +25,7 @@ static LEXICON: LazyLock<(AhoCorasick, Vec<Entry>)> = LazyLock::new(|| {
             patterns.push(match entry.strip_suffix('*') {
                 _ if entry.contains(is_cjk) => entry.to_owned(),
                 Some(start) => format!(" {start}"),
-                None => format!(" {entry} "),
+                None => entry.strip_prefix('*').map_or(format!(" {entry} "), |end| format!("{end} ")),
             });
             entries.push(Entry { list, meaning: (line, meaning), word: entry.trim_end_matches(['*', ' ']) });
         }
@@ -63,6 +63,20 @@ impl Words {
 
     pub fn from(&self, list: &'static str) -> impl Iterator<Item = &'static Entry> {
         self.hits.iter().map(|(entry, _)| *entry).filter(move |entry| entry.list == list)
+    }
+
+    /// The words from `list` as the text has them: whole, where the entry gives only their start or end.
+    pub fn written(&self, list: &'static str) -> impl Iterator<Item = &str> {
+        self.hits.iter().filter(move |(entry, _)| entry.list == list).map(|(entry, hit)| {
+            if entry.word.contains(is_cjk) {
+                return entry.word;
+            }
+            let (before, after) = (&self.text[..hit.start], &self.text[hit.end..]);
+            let found = &self.text[hit.clone()];
+            let start = if found.starts_with(' ') { hit.start } else { before.rfind(' ').unwrap_or(0) };
+            let end = hit.end + if found.ends_with(' ') { 0 } else { after.find(' ').unwrap_or(0) };
+            self.text[start..end].trim()
+        })
     }
 
     /// Where each negation ends.

@@ -1,7 +1,8 @@
 //! Whether two wordings say the same. The guard and `verify` both ask, and neither knows of the other.
 //!
 //! `sentence` cuts notes up, a `pool` finds the sentences that are near one, and `compare` tells what differs:
-//! a value (`replacement`), words that are gone (`omission`), or the `sense` and the `order` of those that stayed.
+//! a value (`replacement`), words that are gone (`omission`, `qualifier`), or the `sense` and the `order` of those that
+//! stayed. `rewording` only pairs the sentences that differ at all.
 //! The thresholds were set on `fixtures/verify/development.jsonl`; the held-out cases must not be used to tune them.
 
 pub mod bookkeeping;
@@ -11,7 +12,9 @@ mod omission;
 mod order;
 mod pairing;
 mod pool;
+mod qualifier;
 mod replacement;
+mod rewording;
 mod sense;
 mod sentence;
 mod subject;
@@ -22,8 +25,9 @@ use std::sync::Arc;
 use crate::memory::{Memory, Note};
 pub use compare::{Difference, Way, differences};
 pub use pool::Pool;
+pub use rewording::{Rewording, rewordings};
 pub use sense::{has_negation, is_rule};
-pub use sentence::{Sentence, entries, sentences_in};
+pub use sentence::{Sentence, entries, sentences_in, without_lead_in};
 pub use subject::Subject;
 
 /// A sentence whose value or sense was changed.

@@ -2,7 +2,7 @@
 
 use super::pairing::{Pairing, highest};
 use super::pool::{Analysed, Passage, likeness};
-use super::sense::is_rule;
+use super::sense::{has_negation, is_rule};
 use crate::text::clip;
 use crate::text::terms::{Term, coverage};
 
@@ -27,7 +27,7 @@ pub fn missing_words(pairing: &Pairing) -> Option<String> {
     let gaps: Vec<Gap> = pairing.one.first_clauses().iter().map(|clause| Gap::of(clause, pairing)).collect();
     let gone = gaps.iter().map(|gap| gap.gone.len()).sum();
     let total = gaps.iter().map(|gap| gap.clause.words.len()).sum();
-    if is_sentence_lost(pairing, gone, total) {
+    if is_sentence_lost(pairing, gone, total) || is_short_rule_lost(pairing, gone, total) {
         return Some("this sentence".into());
     }
     let widest = gaps.iter().max_by_key(|gap| gap.width()).filter(|gap| is_clause_lost(pairing, gap, gone))?;
@@ -65,6 +65,18 @@ fn is_sentence_lost(pairing: &Pairing, gone: usize, total: usize) -> bool {
     let is_as_strict = |now: &Analysed| is_rule(&now.sentence.prose) || !is_rule(&pairing.one.sentence.prose);
     let needed = if pairing.rewording().is_some_and(is_as_strict) { MANY } else { FEW };
     gone * 100 >= total * MOST_PERCENT && in_words(pairing, gone) >= needed && !was_rebuilt_around_its_facts(pairing)
+}
+
+/// "Never guess" has one word to miss. Any new rule may be its rewording, though they share none.
+fn is_short_rule_lost(pairing: &Pairing, gone: usize, total: usize) -> bool {
+    let commands = |text: &str| is_rule(text) || has_negation(text);
+    let prose = &pairing.one.sentence.prose;
+    // A lead-in such as "Never do this:" says nothing by itself.
+    let is_whole = gone > 0 && gone == total && !prose.trim_end_matches(['*', ' ']).ends_with([':', '：']);
+    is_whole
+        && pairing.one.whole.facts.is_empty()
+        && commands(prose)
+        && !pairing.all_fresh().any(|other| commands(&other.prose))
 }
 
 /// Whether a new sentence has two thirds of its facts, and at least two.

@@ -1,6 +1,7 @@
 //! A sentence, and the sentences of the other side that it may have become.
 
 use super::pool::{Analysed, Pool, likeness};
+use super::sentence::Sentence;
 use crate::facts::{Fact, Kind};
 use crate::text::terms::coverage;
 
@@ -65,6 +66,11 @@ impl<'p, 'a> Pairing<'p, 'a> {
     /// The new sentence that was written in this one's place.
     pub fn rewording(&self) -> Option<&'p Analysed<'a>> {
         self.best.filter(|best| self.is_fresh(best))
+    }
+
+    /// The sentences that were written in the rewrite, near or not.
+    pub fn all_fresh(&self) -> impl Iterator<Item = &'a Sentence> {
+        self.theirs.sentences.iter().copied().take(MOST_THEIRS_SEARCHED).filter(|one| !self.own.keys.contains(&one.key))
     }
 
     /// A copy has all its words, and a label may be worded freely.

@@ -136,11 +136,14 @@ impl<'a> Pool<'a> {
         self.analysed[at].get_or_init(|| Analysed::new(self.sentences[at]))
     }
 
+    /// Its sentences and their context.
+    pub(super) fn text(&self) -> String {
+        let sentences = self.sentences.iter().flat_map(|sentence| [sentence.prose.as_str(), "\n\n"]);
+        sentences.chain([self.context.as_str()]).collect()
+    }
+
     pub fn holds(&self, fact: &Fact) -> bool {
-        let texts = || {
-            self.sentences.iter().flat_map(|sentence| [sentence.prose.as_str(), "\n\n"]).chain([self.context.as_str()])
-        };
-        self.known.get_or_init(|| Known::of(&texts().collect::<String>())).has(fact)
+        self.known.get_or_init(|| Known::of(&self.text())).has(fact)
     }
 
     /// Whether `text` is a piece of the hooks and descriptions, which are cut at other places than sentences are.

@@ -9,7 +9,7 @@ use crate::text::month::starts_with_month;
 use crate::text::terms;
 
 /// In bytes. Anything longer is data, and would be slow to compare.
-const LONGEST_SENTENCE: usize = 2000;
+pub(super) const LONGEST_SENTENCE: usize = 2000;
 /// Sentences this alike are two versions of one.
 const TWINS: f32 = 0.65;
 /// The likeness at which two clauses are the same one. Between twins, the rest of the sentence vouches for it.
@@ -32,7 +32,7 @@ pub fn has_negation(text: &str) -> bool {
 }
 
 /// In `--no-cache`, nothing is negated.
-fn without_facts(analysed: &Analysed, passage: &Passage) -> String {
+pub(super) fn without_facts(analysed: &Analysed, passage: &Passage) -> String {
     let (mut text, range) = (analysed.text(passage).to_owned(), &passage.range);
     for fact in passage
         .facts

@@ -12,6 +12,9 @@ use crate::text::sentences::{phrases, sentences};
 use crate::text::terms::hash;
 use crate::text::{nfc, push_lowercase};
 
+/// Lead-ins that say nothing: Claude Code's, and those that a rewrite puts before the words of an old label.
+const CUSTOMARY: [&str; 5] = ["Why", "How to apply", "From the index", "The index said", "From an earlier description"];
+
 #[derive(Clone)]
 pub struct Sentence {
     pub file: String,
@@ -28,7 +31,7 @@ pub struct Sentence {
 impl Sentence {
     fn new(file: &str, line: usize, text: &str, prose: &str, is_label: bool) -> Self {
         let (lead_in, rest) = split_lead_in(prose).unwrap_or(("", prose));
-        let says_nothing = matches!(lead_in, "" | "Why" | "How to apply") || lead_in.starts_with("From ");
+        let says_nothing = lead_in.is_empty() || CUSTOMARY.contains(&lead_in) || lead_in.starts_with("From ");
         Self {
             file: file.to_owned(),
             line,
@@ -38,16 +41,24 @@ impl Sentence {
             is_label: is_label || heading(text).is_some(),
         }
     }
+
+    /// Like `key`, but a lead-in that says something is part of it.
+    pub(super) fn wording(&self) -> u64 {
+        key(&self.prose)
+    }
+}
+
+/// `text` without a lead-in that says nothing.
+pub fn without_lead_in(text: &str) -> &str {
+    split_lead_in(text).filter(|(lead_in, _)| CUSTOMARY.contains(lead_in)).map_or(text, |(_, rest)| rest)
 }
 
 /// `**Why:** it broke` as "Why" and the rest.
 fn split_lead_in(prose: &str) -> Option<(&str, &str)> {
     const LONGEST: usize = 28;
     const MOST_WORDS: usize = 4;
-    let is_customary =
-        |lead_in: &str| matches!(lead_in, "Why" | "How to apply" | "From the index" | "From an earlier description");
     let bold = prose.strip_prefix("**").and_then(|rest| rest.split_once(":**").or(rest.split_once("**:")));
-    let (lead_in, rest) = bold.or(prose.split_once(": ").filter(|(lead_in, _)| is_customary(lead_in)))?;
+    let (lead_in, rest) = bold.or(prose.split_once(": ").filter(|(lead_in, _)| CUSTOMARY.contains(lead_in)))?;
     let is_short = lead_in.len() <= LONGEST && lead_in.split(' ').count() <= MOST_WORDS;
     (is_short && lead_in.chars().all(|c| c.is_alphabetic() || c == ' ')).then_some((lead_in, rest))
 }

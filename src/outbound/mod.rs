@@ -8,4 +8,4 @@ mod view;
 
 pub use material::{Material, Part};
 pub use sendable::Sendable;
-pub use view::{Outbound, Revision};
+pub use view::Outbound;

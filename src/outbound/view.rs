@@ -13,10 +13,6 @@ use crate::memory::retired::is_archived;
 use crate::memory::{INDEX, Memory, Note};
 use crate::rewrite::is_archive_list;
 use crate::secrets::Secrets;
-use crate::text::squash;
-
-/// A note whose text went to more notes than this is judged by the first ones, which keeps a request small.
-const MOST_HOMES: usize = 3;
 
 /// The path of a history file, which holds that of its note.
 static HISTORY: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)^[^/]+/(.+)-history(?:-\d+)?\.md$").unwrap());
@@ -26,14 +22,6 @@ pub struct Outbound<'a> {
     pub(super) memory: &'a Memory,
     pub(super) secrets: &'a Secrets,
     pub(super) protection: &'a Protection,
-}
-
-/// A note whose words changed, and what it became.
-pub struct Revision {
-    /// Masked, with its lines where they were.
-    pub original: Note,
-    pub original_body: Sendable,
-    pub rewritten: Sendable,
 }
 
 impl<'a> Outbound<'a> {
@@ -102,31 +90,6 @@ impl<'a> Outbound<'a> {
         let is_excluded = |link: &Link| self.memory.resolve(from, link).path().is_some_and(|path| self.excludes(path));
         let lines: Vec<&str> = text.lines().filter(|line| !link::scan(line).iter().any(is_excluded)).collect();
         self.mask(&lines.join("\n"))
-    }
-
-    /// The note at `path` beside its `homes` in `after`. `None` if it is excluded, or if one of them holds it whole.
-    pub fn revision(&self, path: &str, after: &Outbound, homes: &[String]) -> Option<Revision> {
-        let old = self.note(path)?;
-        let homes: Vec<&Note> = homes.iter().filter_map(|home| after.note(home)).take(MOST_HOMES).collect();
-        let old_words = self.words(old);
-        if homes.is_empty() || homes.iter().any(|home| after.words(home).contains(&old_words)) {
-            return None;
-        }
-        let original = old.with_text(self.secrets.mask(&old.text));
-        Some(Revision {
-            original_body: Sendable(original.body().to_owned()),
-            rewritten: Sendable(homes.iter().map(|home| after.secrets.mask(home.body()) + "\n").collect()),
-            original,
-        })
-    }
-
-    fn note(&self, path: &str) -> Option<&'a Note> {
-        let note = self.memory.notes.get(&self.memory.find(path)?.path)?;
-        (!self.excludes(path)).then_some(note.as_ref())
-    }
-
-    fn words(&self, note: &Note) -> String {
-        squash(&self.memory.prose(&note.path, note.body()))
     }
 }
 

@@ -1,5 +1,6 @@
 //! What the sentences of one folder say that the other does not.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use aho_corasick::AhoCorasick;
@@ -8,10 +9,10 @@ use rayon::prelude::*;
 use super::finding::{Class, Finding, Kind};
 use super::side::Side;
 use super::trace::Homes;
-use crate::facts::{self, Fact};
+use crate::facts::{self, Fact, Known, relative};
 use crate::meaning::{self, Difference, Pool, Sentence, Way};
 use crate::memory::retired::is_archived;
-use crate::memory::{INDEX, Memory};
+use crate::memory::{INDEX, Memory, Note};
 use crate::text::markdown::heading;
 use crate::text::terms::{coverage, terms};
 use crate::text::{some_of, squash};
@@ -19,6 +20,7 @@ use crate::text::{some_of, squash};
 /// Weights order the findings. A note that is wrong does more harm than one that is silent, so changes come first.
 const REPLACED_VALUE: usize = 70;
 const FLIPPED_SENSE: usize = 60;
+const HARDENED: usize = 50;
 const LOST_WORDS: usize = 5;
 const INVENTED_WORDS: usize = 3;
 /// Added for a sentence that tells the reader what to do.
@@ -51,7 +53,7 @@ pub fn findings(here: &Side, there: &Side, homes: &Homes, way: Way, reported: &B
 }
 
 /// Files that went to the same place are compared together.
-fn by_home<'a>(paths: BTreeSet<&'a str>, homes: &'a Homes) -> BTreeMap<Vec<&'a str>, Vec<&'a str>> {
+pub(super) fn by_home<'a>(paths: BTreeSet<&'a str>, homes: &'a Homes) -> BTreeMap<Vec<&'a str>, Vec<&'a str>> {
     let mut groups: BTreeMap<Vec<&str>, Vec<&str>> = BTreeMap::new();
     for path in paths {
         let home = homes.get(path).map_or(vec![path], |paths| paths.iter().map(String::as_str).collect());
@@ -65,12 +67,34 @@ fn compare(here: &Side, paths: &[&str], there: &Side, home: &[&str], way: Way) -
     let theirs = Pool::new(there.sentences_of(home), there.context(home));
     let archived = theirs.sentences.iter().filter(|sentence| way == Way::Lost && is_archived(&sentence.file));
     let archived: BTreeSet<u64> = archived.map(|sentence| sentence.key).collect();
+    let mut differences = meaning::differences(&own, &theirs, way);
+    let (old, old_paths) = if way == Way::Lost { (here, paths) } else { (there, home) };
+    excuse_resolved_dates(&mut differences, old, old_paths, way);
     let home = home.first().map(|path| path.to_string());
-    meaning::differences(&own, &theirs, way)
+    differences
         .into_iter()
         .filter(|(sentence, difference)| !archived.contains(&sentence.key) || is_restated(sentence, difference))
         .map(|(sentence, difference)| Unmatched { sentence: sentence.clone(), difference, home: home.clone() })
         .collect()
+}
+
+/// "Yesterday" or "3 days ago" may become the date that follows from its note's own.
+fn excuse_resolved_dates(differences: &mut [(&Sentence, Difference)], old: &Side, paths: &[&str], way: Way) {
+    let implied = LazyCell::new(|| {
+        let dates = paths.iter().filter_map(|path| old.note(path)).flat_map(Note::implied_dates);
+        Known::of(&dates.collect::<Vec<_>>().join("\n\n"))
+    });
+    let is_implied = |fact: &Fact| fact.kind == facts::Kind::Date && implied.has(fact);
+    for (sentence, difference) in differences {
+        if way == Way::Invented {
+            difference.missing.retain(|fact| !is_implied(fact));
+        } else if !difference.missing.is_empty()
+            && difference.nearest.iter().flat_map(|now| facts::extract(now)).any(|fact| is_implied(&fact))
+        {
+            let phrases = relative::find(&sentence.prose);
+            difference.missing.retain(|fact| !phrases.iter().any(|phrase| phrase.range.contains(&fact.range.start)));
+        }
+    }
 }
 
 /// Archived text is kept, so it is wronged only by a live sentence that says the same thing otherwise.
@@ -118,7 +142,9 @@ fn still_anywhere(memory: &Memory, words: BTreeSet<String>) -> BTreeSet<String> 
 impl Unmatched {
     fn finding(&self, way: Way) -> Option<Finding> {
         let Self { sentence, difference, .. } = self;
-        let (kind, message) = match (difference.change(), way) {
+        // Where more is gone than a qualifier, that is the thing to say.
+        let hardened = || difference.hardened.clone().filter(|_| self.what_is_missing().is_none());
+        let (kind, message) = match (difference.change().or_else(hardened), way) {
             (Some(change), _) => (Kind::Changed, change),
             (None, Way::Lost) => (Kind::Lost, format!("{} gone{}", self.what_is_missing()?, self.place())),
             (None, Way::Invented) => (Kind::Invented, format!("{} in none of its sources", self.what_is_missing()?)),
@@ -147,12 +173,15 @@ impl Unmatched {
     }
 
     fn weight(&self, way: Way) -> usize {
-        let Difference { replaced, flipped, missing, .. } = &self.difference;
+        let Difference { replaced, flipped, hardened, missing, .. } = &self.difference;
         if !replaced.is_empty() {
             return REPLACED_VALUE;
         }
         if flipped.is_some() {
             return FLIPPED_SENSE;
+        }
+        if hardened.is_some() {
+            return HARDENED;
         }
         let weight = match (missing.iter().map(fact_weight).max(), way) {
             (Some(worst), _) => worst + missing.len().min(MOST_FACTS_COUNTED),

@@ -14,6 +14,7 @@ pub enum Kind {
     Invented,
     BrokenLink,
     Unreachable,
+    Reworded,
 }
 
 impl Kind {
@@ -27,6 +28,8 @@ impl Kind {
 pub enum Class {
     Content,
     Link,
+    /// Other words, which may or may not say the same.
+    Wording,
     Metadata,
 }
 
@@ -42,7 +45,8 @@ pub enum FoundBy {
 pub struct Finding {
     pub kind: Kind,
     pub class: Class,
-    /// In the old folder for `lost` and `changed`, else in the new one.
+    /// In the old folder for `lost`, `changed` and `reworded`, else in the new one. A `reworded` sentence that has
+    /// no old form is in the new one too, and its `text` is empty.
     pub file: String,
     pub line: usize,
     pub text: String,
@@ -51,19 +55,45 @@ pub struct Finding {
     pub facts: Vec<String>,
     /// The nearest text in the other folder.
     pub counterpart: Option<String>,
+    /// For `reworded`: the file that the counterpart is in, and the words that differ.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub counterpart_file: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<ChangedWords>,
     pub found_by: FoundBy,
-    /// Higher is worse.
+    /// Higher comes first.
     #[serde(skip)]
     pub(super) weight: usize,
+}
+
+/// One of the two may be empty.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ChangedWords {
+    pub was: String,
+    pub now: String,
 }
 
 impl Finding {
     pub fn new(kind: Kind, class: Class, file: &str, line: usize, text: &str, message: String) -> Self {
         let (file, text, found_by) = (file.to_owned(), squash(&nfc(text)), FoundBy::Code);
-        Self { kind, class, file, line, text, message, facts: Vec::new(), counterpart: None, found_by, weight: 0 }
+        Self {
+            kind,
+            class,
+            file,
+            line,
+            text,
+            message,
+            facts: Vec::new(),
+            counterpart: None,
+            counterpart_file: None,
+            changes: Vec::new(),
+            found_by,
+            weight: 0,
+        }
     }
 }
 
+/// The differences that are known to be such, so not those of wording.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Totals {
     pub content: usize,
@@ -78,6 +108,7 @@ impl Totals {
             match finding.class {
                 Class::Content => totals.content += 1,
                 Class::Link => totals.link += 1,
+                Class::Wording => {}
                 Class::Metadata => totals.metadata += 1,
             }
         }

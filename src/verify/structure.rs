@@ -29,7 +29,9 @@ pub fn findings(before: &Memory, after: &Memory, homes: &Homes, origins: &Homes,
     for (path, found) in homes {
         let mut now: Vec<&Note> = found.iter().filter_map(|home| after.find(home)).map(AsRef::as_ref).collect();
         now.sort_by_key(|note| is_archived(&note.path) != is_archived(path));
-        findings.extend(before.find(path).filter(|_| !now.is_empty()).into_iter().flat_map(|old| metadata(old, &now)));
+        let Some((old, home)) = before.find(path).zip(now.first()) else { continue };
+        let is_merged = origins.get(nfc(&home.path).as_ref()).is_some_and(|sources| sources.len() > 1);
+        findings.extend(metadata(old, &now, is_merged));
     }
     for (path, carried) in
         before.carried.iter().filter(|(path, _)| !after.carried.contains_key(*path) && after.find(path).is_none())
@@ -111,19 +113,26 @@ fn stranded_anchors(after: &Memory, homes: &Homes, origins: &Homes) -> Vec<Findi
 }
 
 /// `now` are the notes that `old` became, the live ones first.
-fn metadata(old: &Note, now: &[&Note]) -> Vec<Finding> {
+fn metadata(old: &Note, now: &[&Note], is_merged: bool) -> Vec<Finding> {
     let fields = now.iter().flat_map(|note| &note.front.fields).map(|field| field.value.as_str());
     let as_text =
         now.iter().flat_map(|note| note.body().lines().filter_map(|line| bookkeeping::former_field(note, line)));
     let fronts: String = fields.chain(as_text).flat_map(|value| [nfc(value), "\n".into()]).collect();
     // An archive file has a name and a type of its own.
     let went_to_archive = is_archived(&now[0].path) && !is_archived(&old.path);
-    let may_change = |key: &str| key == "description" || (went_to_archive && is_managed(key));
+    let may_change = |key: &str| match key {
+        "description" => true,
+        // A note names the one conversation that began it.
+        "originSessionId" if is_merged => true,
+        _ => went_to_archive && is_managed(key),
+    };
     let mut findings = Vec::new();
     for field in old.front.fields.iter().filter(|field| !may_change(&field.key) && !field.value.is_empty()) {
         let current = now[0].front.get(&field.key);
         let is_kept = match field.key.as_str() {
             "type" => now.iter().any(|note| note.kind() == Some(&field.value)),
+            // A link finds `a_b` under `a-b` too.
+            "name" => fronts.replace('_', "-").contains(&nfc(&field.value).replace('_', "-")),
             _ => field
                 .items()
                 .unwrap_or(vec![field.value.clone()])

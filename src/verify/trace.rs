@@ -37,7 +37,9 @@ pub fn trace(old: &Side, new: &Side) -> (Homes, Homes) {
 
     let named = named_by_archive(new);
     let (mut homes, mut unsure) = (Homes::new(), Vec::new());
-    for path in &old.touched {
+    // A note that stays as it is can have its old hook in the archive.
+    let has_history = |path: &&String| !named.is_empty() && named.contains_key(&loose_key(path));
+    for path in old.paths().filter(|path| old.touched.contains(*path) || has_history(path)) {
         let mut found: Vec<&String> = new.note(path).map(|_| path).into_iter().collect();
         found.extend(aliases.get(&loose_key(path)).into_iter().flatten().filter(|_| new.note(path).is_none()));
         let stayed: FxHashSet<u64> = found.iter().flat_map(|home| keys(new, home)).collect();

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::apply::results;
 use super::context::Context;
 use super::held;
+use super::verify::unexplained::unexplained;
 use crate::check::outside::named_and_gone;
 use crate::claude::instructions::Instructions;
 use crate::plan::Plan;
@@ -15,7 +16,6 @@ use crate::secrets::Secrets;
 use crate::store::Folder;
 use crate::store::copy::Destination;
 use crate::store::saved_result::{self, SavedResult};
-use crate::verify::verify;
 use crate::versioned::to_json;
 
 pub(super) struct Job<'a> {
@@ -70,7 +70,7 @@ impl<'a> Job<'a> {
         let undone = Undone::in_plan(before, &plan, &self.undone, &mut self.options);
         let mut outcome = rewrite(before, &self.secrets, &plan, &self.options)?;
         undone.mark(&mut outcome);
-        let findings = verify(before, &outcome.after, limit).findings;
+        let findings = unexplained(before, &outcome, limit);
         let source = self.folder.root.display().to_string();
         let mut report = Report::new(source, before, &outcome, findings, planned.origin.clone(), limit);
         report.notices.splice(0..0, self.notices.iter().cloned());

@@ -1,6 +1,10 @@
 //! `verify`: what code finds between two folders, and what a model adds to that.
 
+mod changed_words;
+pub(super) mod unexplained;
+
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
@@ -14,13 +18,15 @@ use crate::model::cost::Usage;
 use crate::model::{self, judge};
 use crate::secrets::Secrets;
 use crate::text::{count, some_of};
-use crate::verify::{Comparison, Finding, Totals, verify};
+use crate::verify::{Finding, Kind, Totals, verify};
 
 /// What the model did.
 #[derive(Serialize)]
 pub struct Judged {
     model: String,
     notes: usize,
+    /// The reworded sentences that it read.
+    pub pairs: usize,
     totals: Totals,
     discarded: usize,
     unread: Vec<String>,
@@ -30,7 +36,7 @@ pub struct Judged {
 pub struct Verification<'a> {
     context: &'a Context,
     pair: Pair,
-    comparison: Comparison,
+    findings: Vec<Finding>,
     /// Finding them takes time, which a clean pair need not spend.
     secrets: OnceCell<Secrets>,
 }
@@ -44,15 +50,15 @@ impl<'a> Verification<'a> {
             context.warn_if_interrupted(&folder.root);
             context.notices(&folder.notices());
         }
-        let comparison = verify(&pair.before.memory, &pair.after.memory, context.limit);
-        Ok(Self { context, pair, comparison, secrets: OnceCell::new() })
+        let findings = verify(&pair.before.memory, &pair.after.memory, context.limit).with_wording();
+        Ok(Self { context, pair, findings, secrets: OnceCell::new() })
     }
 
     fn secrets(&self) -> &Secrets {
         self.secrets.get_or_init(|| self.pair.secrets())
     }
 
-    /// Has a model read each changed note, and adds what it finds.
+    /// Has a model read the reworded sentences. One that it finds fault with becomes a finding of content.
     pub fn judge(
         &mut self,
         choice: &Choice,
@@ -63,32 +69,38 @@ impl<'a> Verification<'a> {
         let context = self.context;
         let unsent = self.pair.unsent(context, config, exclude)?;
         let [before, after] = self.pair.outbound(self.secrets(), &unsent);
-        let cases = judge::cases(&before, &after, &self.comparison.homes);
+        let cases = judge::cases(&before, &after, &self.findings);
         let model = model::run(choice.connect(context, false, None))?;
         let estimate = Estimate { model: model.name(), usage: model.estimate(cases.iter().map(|case| &case.request)) };
         if only_estimate {
             return Ok(Priced::Estimated(estimate));
         }
         let work = judge::judge(&model, &cases);
-        let judge::Judgement { findings, discarded, unread } =
+        let judge::Judgement { findings, pairs, discarded, unread } =
             model::run(spend(context, &model, &estimate, "choose a cheaper --model", work))?;
-        let (notes, usage) = (cases.len(), model.usage());
+        let notes = cases.iter().map(|case| &case.file).collect::<BTreeSet<_>>().len();
+        let usage = model.usage();
         context.observer.status(&format!(
-            "Judged {}: {usage}. Discarded for a wrong quote: {discarded}.",
-            count(notes, "changed note")
+            "Judged {} in {}: {usage}. Discarded for a wrong quote: {discarded}.",
+            count(pairs, "reworded sentence"),
+            count(notes, "note")
         ));
         if !unread.is_empty() {
             context.observer.notice(&format!("the model gave no usable reply for {}", some_of(&unread, 5)));
         }
-        let judged = Judged { model: model.name(), notes, totals: Totals::of(&findings), discarded, unread, usage };
-        self.comparison.findings.extend(findings);
-        self.comparison.findings.sort_by_key(|finding| finding.class);
-        Ok(Priced::Done(judged))
+        let totals = Totals::of(findings.iter().map(|(_, finding)| finding));
+        for (at, finding) in findings {
+            self.findings[at] = finding;
+        }
+        self.findings.sort_by_key(|finding| finding.class);
+        Ok(Priced::Done(Judged { model: model.name(), notes, pairs, totals, discarded, unread, usage }))
     }
 
     /// With their secrets masked.
     pub fn findings(&self) -> Result<Vec<Finding>> {
-        let findings = &self.comparison.findings;
-        Ok(if findings.is_empty() { Vec::new() } else { self.secrets().mask_all(findings)? })
+        let mut findings =
+            if self.findings.is_empty() { Vec::new() } else { self.secrets().mask_all(&self.findings)? };
+        findings.iter_mut().filter(|finding| finding.kind == Kind::Reworded).for_each(changed_words::describe);
+        Ok(findings)
     }
 }

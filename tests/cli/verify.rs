@@ -3,6 +3,8 @@ use std::path::Path;
 
 use crate::support::*;
 
+mod wording;
+
 struct Case {
     id: String,
     kind: String,
@@ -79,7 +81,8 @@ fn findings(before: &[(&str, &str)], after: &[(&str, &str)]) -> Vec<String> {
     let sandbox = Sandbox::new(before);
     after.iter().for_each(|(name, text)| sandbox.write(&format!("after/{name}"), text));
     let ran = sandbox.run("verify memory after --format json");
-    let found = ran.json()["findings"].as_array().unwrap().clone();
+    let mut found = ran.json()["findings"].as_array().unwrap().clone();
+    found.retain(|finding| finding["class"] != "wording");
     assert_eq!(ran.code, i32::from(found.iter().any(|finding| finding["class"] != "metadata")));
     found
         .iter()
@@ -145,7 +148,7 @@ fn the_judge_is_labelled_and_its_quotes_are_checked() {
     let items = [
         item("wants diffs", "changed", "wants patches"),
         item("uses Emacs", "missing", ""),
-        item("works in Helix", "missing", ""),
+        item("wants", "missing", ""),
         item("The user", "kept", ""),
     ];
     let server = Server::replying(json!({"items": items}));
@@ -189,7 +192,8 @@ fn reshaped() -> Sandbox {
 #[test]
 fn a_split_and_the_archive_lose_and_invent_nothing() {
     let sandbox = reshaped();
-    assert_eq!(sandbox.json("verify memory out")["findings"], json!([]));
+    let totals = &sandbox.json("verify memory out")["totals"];
+    assert!(["content", "link", "metadata"].iter().all(|class| totals[class] == 0), "{totals}");
     let report: Value = serde_json::from_str(&sandbox.read("out.report/report.json")).unwrap();
     let live: usize =
         ["worker", "rollback", "oncall"].iter().map(|name| sandbox.read(&format!("out/{name}.md")).len()).sum();
