@@ -7,6 +7,7 @@ mod auto;
 mod changes;
 mod check;
 mod console;
+mod discard;
 mod eval;
 mod hook;
 mod log;
@@ -14,6 +15,7 @@ mod models;
 mod preview;
 mod review;
 mod rewrite;
+mod status;
 mod summary;
 mod undo;
 mod verify;
@@ -37,7 +39,8 @@ Examples:
   memdream check                  how healthy is this project's memory?
   memdream rewrite --dry-run      see what would change
   memdream rewrite                write a tidy copy and a report
-  memdream apply OUT              install the copy; `memdream undo` takes it back
+  memdream apply                  install the copy; `memdream undo` takes it back
+  memdream status                 what waits, and what did `auto` last do?
 
 Exit codes: 0 done or clean; 1 findings (check, verify); 2 failed or refused, and nothing was changed."
 )]
@@ -63,12 +66,18 @@ enum Command {
     Verify(verify::Args),
     /// Accept or reject operations, answer conflicts, and rebuild the copy with no model call
     #[command(
-        after_help = "Examples:\n  memdream review ./memory.dreamed\n  memdream review ./memory.dreamed --accept 1,2 --reject 3 --answer 1=second"
+        after_help = "Examples:\n  memdream review\n  memdream review ./memory.dreamed --accept 1,2 --reject 3 --answer 1=second"
     )]
     Review(review::Args),
     /// Install a copy into the live folder, after a snapshot
-    #[command(after_help = "Example:\n  memdream apply ./memory.dreamed")]
+    #[command(after_help = "Examples:\n  memdream apply\n  memdream apply ./memory.dreamed")]
     Apply(apply::Args),
+    /// Drop a copy and its report
+    #[command(after_help = "Example:\n  memdream discard ./memory.dreamed")]
+    Discard(discard::Args),
+    /// Show how full the index is, which results wait, and what `auto` last did
+    #[command(after_help = "Example:\n  memdream status ./memory")]
+    Status(status::Args),
     /// Take back the last apply
     #[command(after_help = "Example:\n  memdream undo ./memory")]
     Undo(FolderArg),
@@ -98,6 +107,8 @@ fn run(app: &App, command: Command) -> Result<Found> {
         Command::Rewrite(args) => rewrite::run(app, &args),
         Command::Review(args) => review::run(app, &args),
         Command::Apply(args) => apply::run(app, &args),
+        Command::Discard(args) => discard::run(app, &args),
+        Command::Status(args) => status::run(app, &args),
         Command::Undo(args) => undo::run(app, &args),
         Command::Log(args) => log::run(app, &args),
         Command::Auto(args) => auto::run(app, &args),

@@ -1,5 +1,8 @@
 //! Runs a saved plan again on a folder that may have changed since, as `review`, `apply` and the run after a preview do.
 
+mod relocate;
+pub mod remainder;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -8,9 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use super::ops::REPAIRED;
 use super::rejection::state;
-use super::{Answer, Decision, Effect, Options, Origins, Outcome, Status, Verdict, rewrite};
+use super::{Answer, Decision, Effect, Options, Origins, Outcome, Verdict, rewrite};
 use crate::memory::{INDEX, Memory, Note};
-use crate::plan::{Listing, Op, Operation, Plan, Span};
+use crate::plan::{Op, Operation, Plan, Span};
 use crate::secrets::Secrets;
 use crate::text::{digest, some_of};
 
@@ -120,32 +123,6 @@ fn stored_name(effect: Effect) -> Option<&'static str> {
         // Where a fact is borrowed from may change with any new note.
         Effect::Borrowed => return None,
     })
-}
-
-/// What is left of a plan once its safe part is in the `live` folder: the withheld operations that still fit, and the index.
-pub fn remainder(live: &Memory, plan: &Plan, basis: &Basis, verdicts: &[Verdict]) -> Plan {
-    let is_withheld = |id: usize| verdicts.get(id).is_some_and(|verdict| verdict.status == Status::Withheld);
-    let withheld =
-        plan.operations.iter().enumerate().filter(|(id, _)| is_withheld(*id)).map(|(_, operation)| operation);
-    let (operations, outdated): (Vec<&Operation>, Vec<&Operation>) =
-        withheld.partition(|operation| basis.changed(live, [*operation]).is_empty());
-    let is_current = |listing: &&Listing| {
-        is_withheld(plan.operations.len())
-            && !outdated
-                .iter()
-                .any(|operation| operation.targets().is_empty() && operation.notes().contains(&listing.note))
-    };
-    let conflicts = plan
-        .conflicts
-        .iter()
-        .filter(|conflict| !conflict.spans.iter().any(|span| basis.has_changed(live, Span::parse(span).path)));
-    let index = plan.index.iter().filter(is_current).cloned().collect();
-    Plan {
-        operations: operations.into_iter().cloned().collect(),
-        conflicts: conflicts.cloned().collect(),
-        index,
-        version: plan.version,
-    }
 }
 
 /// How a copy was made, which is enough to make it again.

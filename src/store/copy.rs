@@ -1,5 +1,7 @@
 //! Writes the copy and its report: everything is staged first, and then renamed into place.
 
+pub mod discard;
+
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -16,6 +18,9 @@ use super::state::State;
 use crate::rewrite::Outcome;
 use crate::text::some_of;
 use crate::{interrupt, platform};
+
+/// What a report folder holds besides the record of its result.
+const REPORT_FILES: [&str; 5] = ["report.md", "report.html", "report.json", "changes.diff", "plan.json"];
 
 /// Where a result goes. Having one means that it is safe to write there.
 pub struct Destination {
@@ -67,9 +72,7 @@ impl Destination {
         if self.force {
             return Ok(());
         }
-        let has_report_names = ["report.md", "report.html", "report.json", "changes.diff", "plan.json"]
-            .iter()
-            .any(|name| self.report.join(name).exists());
+        let has_report_names = REPORT_FILES.iter().any(|name| self.report.join(name).exists());
         if has_report_names && !self.report.join(saved_result::FILE).exists() {
             bail!(
                 "{} holds files with the names of a report's, but is not one\nChoose another place with --report, or pass --force.",
@@ -86,11 +89,7 @@ impl Destination {
                 self.out.display()
             );
         };
-        let copy = Folder::read(&self.out)?;
-        let mut edited = saved.edited(&copy)?;
-        if !edited.is_empty() && saved.installed == Some(copy.digests()?) {
-            edited.clear();
-        }
+        let mut edited = saved.edited_and_not_installed(&Folder::read(&self.out)?)?;
         edited.extend(self.out.join(".git").exists().then(|| ".git".to_owned()));
         if !edited.is_empty() {
             bail!(

@@ -96,16 +96,8 @@ impl SavedResult {
         })
     }
 
-    /// The result at `out`, unless it has been applied, rejected, outdated or removed.
-    pub fn waiting(out: &Path, live: &Folder, state: &State) -> Option<Self> {
-        let (saved, _) = Self::find(out, state).ok()??;
-        (out.is_dir() && saved.source == live.root && saved.is_open(&live.memory)).then_some(saved)
-    }
-
-    /// Whether there is something to apply or to decide, and the `live` folder still allows that.
-    fn is_open(&self, live: &Memory) -> bool {
-        let has_work = !self.operations.is_empty() || self.undecided > 0;
-        self.installed.is_none() && has_work && self.recipe.ensure_current(live, |_| true).is_ok()
+    pub fn open_conflicts(&self) -> usize {
+        self.recipe.plan.conflicts.len().saturating_sub(self.recipe.options.answers.len())
     }
 
     /// Whether there is something to decide, or the copy at `out` would change the `live` folder.
@@ -114,8 +106,14 @@ impl SavedResult {
             |copy: Folder| ![&self.recipe.source_digest, &live.fingerprint()].contains(&&copy.memory.fingerprint());
         !self.operations.is_empty()
             || self.undecided > 0
-            || self.recipe.plan.conflicts.len() > self.recipe.options.answers.len()
+            || self.open_conflicts() > 0
             || Folder::read(out).is_ok_and(differs)
+    }
+
+    /// The edits that would be lost with the copy.
+    pub fn edited_and_not_installed(&self, copy: &Folder) -> Result<Vec<String>> {
+        let edited = self.edited(copy)?;
+        Ok(if !edited.is_empty() && self.installed == Some(copy.digests()?) { Vec::new() } else { edited })
     }
 
     /// The files of the copy that were added, changed or removed since it was written.

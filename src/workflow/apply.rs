@@ -1,5 +1,6 @@
 //! `apply`: install a copy into the live folder.
 
+pub mod discard;
 pub mod results;
 
 use std::path::{Path, PathBuf};

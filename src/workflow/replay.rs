@@ -6,10 +6,12 @@ use anyhow::Result;
 
 use super::context::Context;
 use super::job::{Guarded, Job, Planned};
+use crate::memory::Memory;
 use crate::model::cost::Usage;
 use crate::report::{Origin, Report};
 use crate::rewrite::Options;
-use crate::rewrite::replay::{Basis, remainder};
+use crate::rewrite::replay::Basis;
+use crate::rewrite::replay::remainder::{Remainder, remainder};
 use crate::store::Folder;
 use crate::store::copy::Destination;
 use crate::store::preview::Preview;
@@ -52,10 +54,22 @@ pub fn reuse_preview(job: &mut Job, path: &Path) -> Option<Planned> {
 }
 
 /// Once the safe part of `saved` is installed, writes what is left of its plan to `out`. `None` if nothing is left.
-pub fn write_rest(context: &Context, saved: SavedResult, report: &Report, out: &Path) -> Result<Option<PathBuf>> {
+pub fn write_rest(
+    context: &Context,
+    before: &Memory,
+    saved: SavedResult,
+    report: &Report,
+    out: &Path,
+) -> Result<Option<PathBuf>> {
     let live = Folder::read_for_rewrite(&saved.source)?;
-    let plan = remainder(&live.memory, &saved.recipe.plan, &saved.recipe.basis, &report.operations);
-    if plan.operations.is_empty() && plan.index.is_empty() {
+    let Remainder { plan, outdated } = remainder(before, &live.memory, &saved.recipe, &report.operations);
+    if !outdated.is_empty() {
+        let ids = some_of(&outdated.iter().map(usize::to_string).collect::<Vec<_>>(), 10);
+        context
+            .observer
+            .notice(&format!("these operations no longer fit the folder, and are not left for review: {ids}"));
+    }
+    if plan.operations.is_empty() && plan.index.is_empty() && plan.conflicts.is_empty() {
         return Ok(None);
     }
     let destination = Destination::new(&live.root, out, None, false, &context.state)?;

@@ -1,4 +1,5 @@
 use std::process::Stdio;
+use std::time::{Duration, SystemTime};
 
 use crate::support::*;
 
@@ -90,4 +91,147 @@ fn a_result_made_by_hand_is_not_replaced_and_an_installed_edit_blocks_nothing() 
     sandbox.write("memory.dreamed/hand.md", "By hand.\n");
     sandbox.run("apply memory.dreamed --yes").ok();
     assert_eq!(reason(&sandbox, ""), "rewritten: this is the first run");
+}
+
+#[test]
+fn a_forgotten_result_is_kept_but_holds_nothing_up() {
+    for (flags, action) in [("", "rewritten"), ("--apply", "applied")] {
+        let sandbox = Sandbox::small();
+        sandbox.write("plan.json", small_plan().to_string());
+        sandbox.run("rewrite memory --plan plan.json").ok();
+        let copy = tree(&sandbox.path("memory.dreamed"));
+        assert!(reason(&sandbox, flags).contains("awaits review"));
+        let record = std::fs::File::options().write(true).open(sandbox.path("memory.dreamed.report/result.json"));
+        record.unwrap().set_modified(SystemTime::now() - Duration::from_secs(8 * 86_400)).unwrap();
+        assert_eq!(reason(&sandbox, flags), format!("{action}: this is the first run"));
+        assert!(tree(&sandbox.path("memory.dreamed")) == copy);
+    }
+}
+
+#[test]
+fn a_stale_copy_with_hand_edits_is_kept_and_fails_no_run() {
+    let sandbox = Sandbox::small();
+    sandbox.write("plan.json", small_plan().to_string());
+    sandbox.run("rewrite memory --plan plan.json").ok();
+    sandbox.write("memory.dreamed/hand.md", "By hand.\n");
+    sandbox.append("memory/deploy_steps.md", "A later thought.\n");
+    assert_eq!(reason(&sandbox, ""), "rewritten: this is the first run");
+    assert!(sandbox.has("memory.dreamed/hand.md"));
+}
+
+fn bakery() -> Sandbox {
+    Sandbox::indexed(&[
+        (
+            "oven.md",
+            note("oven", "project", "The deck oven is preheated for 40 minutes.\n\nSteam comes from the side tank."),
+        ),
+        (
+            "proofing.md",
+            note(
+                "proofing",
+                "project",
+                "Shaped loaves rest beside the [[oven]] under linen.\n\nRye flour is ordered from Millbrook every Monday.\n\nBannetons are brushed and never washed.",
+            ),
+        ),
+        (
+            "news.md",
+            note(
+                "news",
+                "project",
+                "The deck oven is now preheated for 55 minutes.\n\nRye flour is no longer ordered from Millbrook; it is ordered from Stonegate.",
+            ),
+        ),
+        ("fair.md", note("fair", "project", "The spring fair stall sold out; see [[proofing]].")),
+        (
+            "van.md",
+            note(
+                "van",
+                "project",
+                "The van is loaded at dawn; see [[proofing]].\n\nIts door once jammed in the frost.",
+            ),
+        ),
+        ("till.md", note("till", "project", "The till is counted at closing.")),
+        ("float.md", note("float", "project", "Spare coins lie in the safe.")),
+    ])
+}
+
+fn join(one: &str, other: &str) -> Value {
+    json!({"op": "merge", "sources": [one, other], "target": one})
+}
+
+#[test]
+fn what_is_left_for_review_keeps_the_corrections_to_joined_notes_and_all_that_was_withheld() {
+    let server = Server::replying(json!({"version": 2, "operations": [
+        {"op": "merge", "sources": ["oven.md", "proofing.md"], "target": "baking.md",
+            "body": [{"keep": "oven.md"}, {"keep": "proofing.md:7"}, {"keep": "proofing.md:11"}],
+            "drops": [{"span": "proofing.md:9", "why": "superseded", "evidence": ["news.md:9"]}],
+            "edits": [{"old": "40 minutes", "new": "55 minutes", "evidence": ["news.md:7"]}]},
+        {"op": "archive", "note": "fair.md"},
+        {"op": "reshape", "sources": ["van.md"], "notes": [{"target": "van.md", "body": [{"keep": "van.md:7"}]}]}],
+        "index": [{"section": "Bakehouse", "note": "baking.md", "title": "Baking", "hook": "preheating and resting"}]}));
+    let sandbox = bakery().with_server(&server);
+    let rest = sandbox.json("auto memory --apply")["rest"].as_str().unwrap().to_owned();
+    let joined = sandbox.read("memory/baking.md");
+    assert!(joined.contains("40 minutes") && joined.contains("Millbrook"), "{joined}");
+    assert_eq!(sandbox.json("status memory")["waiting"][0]["out"], rest);
+
+    sandbox.run(&format!("apply {rest} --yes")).ok();
+    let corrected =
+        joined.replace("40 minutes", "55 minutes").replace("Rye flour is ordered from Millbrook every Monday.\n\n", "");
+    assert_eq!(sandbox.read("memory/baking.md"), corrected);
+    assert!(!sandbox.has("memory/fair.md") && !sandbox.read("memory/van.md").contains("jammed"));
+    assert!(sandbox.read("memory/MEMORY.md").contains("preheating and resting"));
+}
+
+#[test]
+fn a_withheld_correction_still_cites_its_evidence_once_that_is_merged() {
+    let fix = json!({"op": "fix", "note": "oven.md",
+        "edits": [{"old": "40 minutes", "new": "55 minutes", "evidence": ["news.md:7"]}]});
+    let server = Server::replying(json!({"operations": [fix, join("till.md", "news.md")]}));
+    let sandbox = bakery().with_server(&server);
+    let rest = sandbox.json("auto memory --apply")["rest"].as_str().unwrap().to_owned();
+    assert!(!sandbox.has("memory/news.md"));
+    let report = sandbox.json(&format!("review {rest} --accept 1"));
+    let changes = report["operations"][0]["changes"].as_array().unwrap();
+    let evidence = &changes.iter().find(|change| change["effect"] == "overruled").unwrap()["evidence"][0];
+    assert_eq!(evidence["file"], "till.md");
+    assert_eq!(evidence["text"].as_str().unwrap().trim(), "The deck oven is now preheated for 55 minutes.");
+}
+
+#[test]
+fn undoing_several_merges_rejects_none_but_none_comes_back_unattended() {
+    let server = Server::replying(json!({"operations": [join("oven.md", "proofing.md"), join("till.md", "float.md")]}));
+    let sandbox = bakery().with_server(&server);
+    sandbox.config("[auto]\nhours_between_paid_runs = 0");
+    assert_eq!(statuses(&sandbox.json("auto memory --apply")["result"]), ["safe"; 2]);
+    assert!(sandbox.run("undo memory").ok().out.contains("not rejected"));
+    change_five_notes(&sandbox, 1);
+    let again = sandbox.json("auto memory --apply");
+    assert_eq!(statuses(&again["result"]), ["withheld"; 2]);
+    assert_eq!(again["result"]["operations"][0]["problem"], "it was part of a change that you undid");
+    assert!(!server.calls()[1].user().contains("do not propose it again"));
+
+    assert_eq!(statuses(&sandbox.json("rewrite memory --out out")), ["review"; 2]);
+    sandbox.run("review out --reject 1 --accept 2").ok();
+    assert_eq!(statuses(&sandbox.json("rewrite memory --out out")), ["withheld", "safe"]);
+}
+
+#[test]
+fn undoing_a_lone_operation_rejects_it() {
+    let sandbox = bakery();
+    sandbox.write("plan.json", json!({"operations": [join("till.md", "float.md")]}).to_string());
+    for command in ["rewrite memory --plan plan.json --out out", "apply out", "undo memory"] {
+        sandbox.run(command).ok();
+    }
+    assert_eq!(statuses(&sandbox.json("rewrite memory --plan plan.json --out out")), ["withheld"]);
+}
+
+#[test]
+fn an_index_that_was_undone_is_not_fitted_again_until_it_changes() {
+    let sandbox = Sandbox::copy_of(&fixture("memory"));
+    sandbox.run("auto memory --apply").ok();
+    sandbox.run("undo memory").ok();
+    assert!(reason(&sandbox, "--apply").starts_with("skipped: you undid"));
+    sandbox.append("memory/MEMORY.md", "- A line written since\n");
+    assert!(reason(&sandbox, "--apply").starts_with("applied: the index is"));
 }

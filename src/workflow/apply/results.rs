@@ -68,26 +68,38 @@ pub fn current_folder(context: &Context) -> Result<Option<PathBuf>> {
 }
 
 /// A stale result is a choice only if no other is.
-fn choices(mut waiting: Vec<Waiting>) -> Vec<Waiting> {
-    if waiting.iter().any(|one| one.stale.is_none()) {
-        waiting.retain(|one| one.stale.is_none());
-    }
-    waiting
+fn is_choice(one: &Waiting, among: &[Waiting]) -> bool {
+    one.stale.is_none() || among.iter().all(|other| other.stale.is_some())
 }
 
-/// The one result that waits for the current folder.
+/// The one result to review or apply for the current folder.
 pub fn find(context: &Context) -> Result<Waiting> {
+    find_where(context, is_choice)
+}
+
+/// As [`find`], but a stale result counts too: whoever discards may well mean that one.
+pub fn find_only(context: &Context) -> Result<Waiting> {
+    find_where(context, |_, _| true)
+}
+
+fn find_where(context: &Context, counts: fn(&Waiting, &[Waiting]) -> bool) -> Result<Waiting> {
     let Some(dir) = current_folder(context)? else {
         bail!(
             "this is no memory folder, and its project has no memory yet\nName the copy that `memdream rewrite` wrote.{}",
             nearby(context)
         );
     };
-    let mut choices = choices(waiting(context, &Folder::read(&dir)?));
+    let all = waiting(context, &Folder::read(&dir)?);
+    let counted: Vec<bool> = all.iter().map(|one| counts(one, &all)).collect();
+    let mut choices: Vec<Waiting> =
+        all.into_iter().zip(counted).filter_map(|(one, counts)| counts.then_some(one)).collect();
     if choices.len() > 1 {
-        let line = |one: &Waiting| format!("\n  {} ({})", quoted(&one.out), one.written.strftime("%Y-%m-%d %H:%M UTC"));
+        let line = |one: &Waiting| {
+            let stale = if one.stale.is_some() { ", stale" } else { "" };
+            format!("\n  {} ({}{stale})", quoted(&one.out), one.written.strftime("%Y-%m-%d %H:%M UTC"))
+        };
         bail!(
-            "{} results wait for {}\nName one, or drop the others with `memdream discard OUT`:{}",
+            "{} results wait for {}\nName the one that you mean; `memdream discard OUT` drops one:{}",
             choices.len(),
             dir.display(),
             choices.iter().map(line).collect::<String>()
@@ -106,8 +118,18 @@ pub fn find(context: &Context) -> Result<Waiting> {
 
 /// Whether [`find`] would give the result for `live` at `out`.
 pub fn would_find(context: &Context, live: &Folder, out: &Path) -> bool {
-    current_folder(context).is_ok_and(|dir| dir.as_ref() == Some(&live.root))
-        && matches!(&choices(waiting(context, live))[..], [only] if only.out == out)
+    is_current(context, &live.root) && found_among(context, &live.root, &waiting(context, live)) == Some(out)
+}
+
+/// What [`find`] would give, if that is one of those `waiting` for the folder at `root`.
+pub fn found_among<'w>(context: &Context, root: &Path, waiting: &'w [Waiting]) -> Option<&'w Path> {
+    let choices: Vec<&Waiting> = waiting.iter().filter(|one| is_choice(one, waiting)).collect();
+    let [only] = choices[..] else { return None };
+    is_current(context, root).then_some(&only.out)
+}
+
+fn is_current(context: &Context, root: &Path) -> bool {
+    current_folder(context).is_ok_and(|dir| dir.as_deref() == Some(root))
 }
 
 /// A line for each result of a folder below the working one, which is what someone who ran `rewrite ./memory` means.

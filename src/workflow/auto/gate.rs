@@ -5,10 +5,10 @@ use std::path::Path;
 use jiff::Timestamp;
 
 use super::ledger::Ledger;
-use crate::memory::Memory;
 use crate::memory::limit::Limit;
+use crate::memory::{INDEX, Memory};
 use crate::model::cost::dollars;
-use crate::store::history::Record;
+use crate::store::history::{Action, Record};
 use crate::text::count;
 use crate::workflow::config::Thresholds;
 
@@ -65,13 +65,25 @@ impl Situation<'_> {
             && (!self.ledger.has_seen(self.memory) || (self.applies && fullness > FITTED_PERCENT))
     }
 
+    /// The upkeep of the index is no operation, so only this keeps it from coming straight back after an `undo`.
+    fn is_index_as_undone(&self) -> bool {
+        let undo = self.history.last().filter(|record| record.action == Action::Undo);
+        let mut steps = undo.iter().flat_map(|undo| &undo.steps).filter(|step| step.path.eq_ignore_ascii_case(INDEX));
+        let now = self.memory.index.as_ref().map(|index| index.digest());
+        steps.any(|step| step.after.as_ref().map(|after| &after.digest) == now.as_ref())
+    }
+
     /// The reason, or why there is none.
     fn reason_to_run(&self, fullness: usize, is_full: bool) -> Result<String, String> {
         if self.memory.files().next().is_none() {
             return Err("the folder has no notes".into());
         }
         let enough = self.thresholds.changed_notes;
-        match self.ledger.changed_notes(self.memory, self.history) {
+        let changed = self.ledger.changed_notes(self.memory, self.history);
+        if self.applies && changed.unwrap_or(0) < enough.max(1) && self.is_index_as_undone() {
+            return Err("you undid the last change, and the index has not changed since".into());
+        }
+        match changed {
             None => Ok("this is the first run".into()),
             Some(changed) if changed >= enough.max(1) => Ok(format!("{} changed", count(changed, "note"))),
             Some(0) if is_full && fullness <= FITTED_PERCENT => Err("no note changed since the last run".into()),

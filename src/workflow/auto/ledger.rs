@@ -1,4 +1,4 @@
-//! `auto.json`: what earlier unattended runs saw and paid.
+//! `auto.json`: what earlier unattended runs saw, did and paid.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -11,6 +11,7 @@ use crate::memory::Memory;
 use crate::store;
 use crate::store::history::Record;
 use crate::store::state::FolderState;
+use crate::workflow::apply::results::Waiting;
 
 /// Two months, which always covers the calendar month that the cap is for.
 const PAYMENT_HOURS_KEPT: i64 = 62 * 24;
@@ -24,6 +25,27 @@ pub struct Ledger {
     /// Written before the call, so that a run which dies still counts.
     paid: Vec<Payment>,
     pub failures_in_a_row: usize,
+    pub last_run: Option<Event>,
+    /// The latest time since `last_run` that there was no reason to run.
+    pub last_skip: Option<Event>,
+    /// When the result that a run last left for review was written, which tells it from one that the user wrote.
+    pub left: Option<Timestamp>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Event {
+    pub time: Timestamp,
+    pub action: Did,
+    pub reason: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Did {
+    Skipped,
+    Rewritten,
+    Applied,
+    Failed,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -69,6 +91,19 @@ impl Ledger {
         if is_full_run {
             self.notes = Some(memory.notes.iter().map(|(path, note)| (path.clone(), note.digest())).collect());
         }
+    }
+
+    /// Keeps the first line of `reason`.
+    pub fn record(&mut self, time: Timestamp, action: Did, reason: &str) {
+        let event = Some(Event { time, action, reason: reason.lines().next().unwrap_or_default().to_owned() });
+        match action {
+            Did::Skipped => self.last_skip = event,
+            _ => (self.last_run, self.last_skip) = (event, None),
+        }
+    }
+
+    pub fn has_left(&self, result: &Waiting) -> bool {
+        self.left == Some(result.written)
     }
 
     /// Whether the last run found the folder exactly like this.

@@ -5,9 +5,9 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::ledger::Ledger;
+use super::place::Places;
 use crate::claude::project::Project;
 use crate::store::history::History;
-use crate::store::saved_result::SavedResult;
 use crate::store::{Folder, quoted};
 use crate::text::count;
 use crate::workflow::context::Context;
@@ -21,14 +21,13 @@ pub fn news(context: &Context, working_dir: &Path) -> Result<Vec<String>> {
     let folder = Folder::read(&dir)?;
     let state = context.state.of(&folder.root);
     let failures = Ledger::load(&state)?.failures_in_a_row;
-    let out = context.default_out(&dir, &folder.root)?;
     let cut = folder.memory.index.as_ref().map_or(0, |index| context.limit.load(&index.decoded()).cut.len());
     let mut news = Vec::new();
     if History::of(&state).is_pending() {
         news.push("an apply was interrupted (`memdream undo`)".to_owned());
     }
-    if SavedResult::waiting(&out, &folder, &context.state).is_some() {
-        news.push(format!("a tidied memory is waiting for the user (`memdream review {}`)", quoted(&out)));
+    if let Some((out, _)) = Places::of(context, &dir, &folder)?.waiting.first() {
+        news.push(format!("a tidied memory is waiting for the user (`memdream review {}`)", quoted(out)));
     }
     if failures >= FAILURES_TOLD {
         news.push(format!("the last {failures} runs failed (`memdream hook status`)"));

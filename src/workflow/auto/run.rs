@@ -6,7 +6,9 @@ use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
 use super::gate::{Gate, Situation};
-use super::ledger::Ledger;
+use super::ledger::{Did, Ledger};
+use super::place::Places;
+use crate::memory::Memory;
 use crate::model::OverCap;
 use crate::model::provider::Kind;
 use crate::store::copy::Destination;
@@ -14,6 +16,7 @@ use crate::store::history::{History, Record};
 use crate::store::saved_result::SavedResult;
 use crate::store::state::{FolderState, Lock};
 use crate::store::{self, Folder, quoted};
+use crate::workflow::apply::results::{REST, Waiting};
 use crate::workflow::apply::{self, Attendance};
 use crate::workflow::choice::Choice;
 use crate::workflow::config::Config;
@@ -69,13 +72,11 @@ impl Auto<'_> {
             return skip("an interrupted apply must first be rolled back by `memdream apply` or `memdream undo`");
         }
         let mut locked = Locked { auto: self, ledger: Ledger::load(&state)?, now: (self.clock)(), state, lock };
-        locked.run(&dir).or_else(|error| {
-            locked.ledger.failures_in_a_row += 1;
-            locked.ledger.save(&locked.state)?;
-            match error.downcast_ref::<OverCap>() {
-                Some(over) => skip(over.to_string().lines().next().unwrap_or_default()),
-                None => Err(error),
-            }
+        let ran = locked.run(&dir);
+        locked.record(&ran)?;
+        ran.or_else(|error| match error.downcast_ref::<OverCap>() {
+            Some(over) => skip(over.to_string().lines().next().unwrap_or_default()),
+            None => Err(error),
         })
     }
 }
@@ -94,8 +95,7 @@ impl Locked<'_> {
         let Auto { context, applies, .. } = *self.auto;
         let config = context.config()?;
         let folder = Folder::read_for_rewrite(dir)?;
-        let usual_out = context.default_out(dir, &folder.root)?;
-        let last = SavedResult::waiting(&usual_out, &folder, &context.state);
+        let places = Places::of(context, dir, &folder)?;
         let mut choice = self.capped_choice(&config)?;
         let situation = Situation {
             ledger: &self.ledger,
@@ -106,13 +106,15 @@ impl Locked<'_> {
             now: self.now,
             has_model: !choice.is_offline(),
             applies,
-            waiting: last.as_ref().is_some_and(|last| last.took_effort).then_some(&usual_out),
+            waiting: places.holding_up(&self.ledger, applies, self.now),
         };
         let (reason, is_full_run) = match situation.gate() {
-            Gate::Skip(why) if last.is_some() => {
-                return Ok(Ran::Skipped(format!("{why}; the last result is still in {}", quoted(&usual_out))));
+            Gate::Skip(why) => {
+                let last =
+                    places.waiting.first().map(|(out, _)| format!("; the last result is still in {}", quoted(out)));
+                return Ok(Ran::Skipped(why + &last.unwrap_or_default()));
             }
-            Gate::Skip(why) | Gate::Wait(why) => return Ok(Ran::Skipped(why)),
+            Gate::Wait(why) => return Ok(Ran::Skipped(why)),
             Gate::Run(reason) => (reason, true),
             Gate::FitIndex(obstacle) => {
                 choice.settings.kind = Kind::Offline;
@@ -121,14 +123,30 @@ impl Locked<'_> {
         };
         context.observer.status(&format!("Running, since {reason}."));
         let out = match (applies, is_full_run) {
-            (false, _) => usual_out,
+            (false, _) => places.out,
             (true, true) => self.state.dir.join("auto"),
             (true, false) => self.state.dir.join("auto-index"),
         };
-        let written = self.rewrite(folder, &config, &choice, &out, is_full_run)?;
+        let (written, folder) = self.rewrite(folder, &config, &choice, &out, is_full_run)?;
         context.notices(&written.report.notices);
-        let installed = if applies { Some(self.install(&written)?) } else { None };
+        let installed = if applies { Some(self.install(&written, &folder.memory)?) } else { None };
+        if !applies {
+            self.ledger.left = Waiting::at(context, &out, &folder).map(|result| result.written);
+        }
         Ok(Ran::Rewritten { reason, written: Box::new(written), installed })
+    }
+
+    fn record(&mut self, ran: &Result<Ran>) -> Result<()> {
+        let (action, reason) = match ran {
+            Ok(Ran::Skipped(why)) => (Did::Skipped, why.clone()),
+            Ok(Ran::Rewritten { reason, installed: None, .. }) => (Did::Rewritten, reason.clone()),
+            Ok(Ran::Rewritten { reason, .. }) => (Did::Applied, reason.clone()),
+            Err(error) => (Did::Failed, error.to_string()),
+        };
+        self.ledger.failures_in_a_row += usize::from(ran.is_err());
+        self.ledger.record(self.now, action, &reason);
+        // A run that has done its work has not failed for want of this note.
+        self.ledger.save(&self.state).or_else(|error| if ran.is_ok() { Ok(()) } else { Err(error) })
     }
 
     /// Nobody watches the run, so its cap must hold, and is no more than the month has left.
@@ -145,7 +163,7 @@ impl Locked<'_> {
         choice: &Choice,
         out: &Path,
         is_full_run: bool,
-    ) -> Result<Written> {
+    ) -> Result<(Written, Folder)> {
         let Auto { context, brief, applies, .. } = *self.auto;
         let destination = Destination::new(&folder.root, out, None, false, &context.state)?;
         let mut planning = Planning::new(context, folder, brief, config)?;
@@ -161,16 +179,16 @@ impl Locked<'_> {
         let written = planning.job.write(&planned, destination)?;
         self.ledger.succeed(&planning.job.folder.memory, is_full_run);
         self.ledger.save(&self.state)?;
-        Ok(written)
+        Ok((written, planning.job.folder))
     }
 
     /// Installs the safe part, and leaves what else was paid for as a result that may be reviewed.
-    fn install(&self, written: &Written) -> Result<Installed> {
+    fn install(&self, written: &Written, before: &Memory) -> Result<Installed> {
         let (context, out) = (self.auto.context, &written.destination.out);
         let (saved, _) = SavedResult::open(out, &context.state)?;
         let change = apply::install(context, &self.lock, out, (self.auto.clock)(), Attendance::Unattended)?;
         let folder = saved.source.clone();
-        let rest = replay::write_rest(context, saved, &written.report, &self.state.dir.join("rest"))?;
+        let rest = replay::write_rest(context, before, saved, &written.report, &self.state.dir.join(REST))?;
         Ok(Installed { folder, change, rest })
     }
 }
