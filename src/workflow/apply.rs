@@ -13,6 +13,7 @@ use super::context::Context;
 use super::{globs, held};
 use crate::meaning::bookkeeping::is_page;
 use crate::memory::protection::Protection;
+use crate::plan::Op;
 use crate::rewrite::rejection::Rejection;
 use crate::store::apply::prepare_apply;
 use crate::store::history::{Action, History, Record};
@@ -85,8 +86,7 @@ pub(super) fn install(
         mention_rejected(context, &state, &live, &saved)?;
         confirm(context, attendance, &saved, &edited)?;
         let mut record = Record { unattended: matches!(attendance, Attendance::Unattended), ..prepared.record };
-        let are_several = record.operations.len() > 1;
-        record.operations.iter_mut().for_each(|operation| operation.is_one_of_several = are_several);
+        mark_for_undo(&mut record.operations, &saved);
         change = Some(History::of(&state).commit(lock, record, &prepared.blobs)?);
         mention_hard_links(context, &prepared.hard_linked);
     }
@@ -94,6 +94,14 @@ pub(super) fn install(
     // The change is made. Without this mark, the copy is only kept for longer than it need be.
     let _ = store::save(&report_dir.join(saved_result::FILE), &saved);
     Ok(change)
+}
+
+/// Undoing one operation rejects it. Undoing several does not tell which of them was at fault.
+fn mark_for_undo(operations: &mut Vec<Rejection>, saved: &SavedResult) {
+    // With no index in the plan, that operation is mere upkeep, which follows from the others.
+    operations.retain(|operation| operation.op != Op::Index || !saved.recipe.plan.index.is_empty());
+    let are_several = operations.len() > 1;
+    operations.iter_mut().for_each(|operation| operation.is_one_of_several = are_several);
 }
 
 /// The config file may have gained a pin since the rewrite. The user's own edits are not bound by it.

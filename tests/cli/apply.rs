@@ -51,7 +51,9 @@ fn apply_installs_the_copy_and_undo_restores_bytes_modes_and_times() {
     let log = sandbox.json("log memory");
     assert!(log["entries"][0]["undoes"] == 1 && log["entries"][1]["action"] == "apply");
     assert!(
-        statuses(&sandbox.json("rewrite memory --out out --plan plan.json")).iter().all(|status| *status == "withheld")
+        statuses(&sandbox.json("rewrite memory --out out --plan plan.json --safe-only"))
+            .iter()
+            .all(|status| *status == "withheld")
     );
 }
 
