@@ -104,7 +104,13 @@ impl Pair<'_> {
         let clauses = was.first_clauses();
         let at = clauses.iter().position(|clause| self.was.words_of(clause).text.contains(word))?;
         let mut around = clauses[at.saturating_sub(1)..].iter().take(if at == 0 { 2 } else { 3 });
-        let still_applies = around.any(|clause| !clause.words.is_disjoint(&now.subject));
+        // Where the word opens its condition, what stands before it in its clause is what it governs.
+        let clause = self.was.words_of(&clauses[at]).text;
+        let governed = clause.split_once(&format!(" {word} ")).map(|(before, _)| terms(before));
+        let still_applies = match governed.filter(|governed| !governed.is_empty() && !word.contains(is_cjk)) {
+            Some(governed) => coverage(&governed, &now.subject) >= STILL_SAID,
+            None => around.any(|clause| !clause.words.is_disjoint(&now.subject)),
+        };
         (still_applies && (was_cut || new_words == 0)).then_some(word)
     }
 

@@ -48,6 +48,9 @@ pub fn findings(here: &Side, there: &Side, homes: &Homes, way: Way, reported: &B
     // Whether a note is still known by its name is a question about links.
     for one in &mut found {
         one.difference.missing.retain(|fact| !here.is_name(&fact.text) && !there.is_name(&fact.text));
+        if way == Way::Invented && one.sentence.is_label {
+            one.difference.missing.retain(|fact| !there.ends_a_name(&fact.text));
+        }
     }
     found.iter().filter_map(|one| one.finding(way)).collect()
 }

@@ -61,6 +61,11 @@ impl<'a> Side<'a> {
         self.names.contains(word.trim_start_matches("../"))
     }
 
+    /// A short label calls `feedback_no_force_push.md` by the end of its name.
+    pub fn ends_a_name(&self, word: &str) -> bool {
+        self.names.iter().filter_map(|name| name.strip_suffix(word)).any(|start| start.ends_with(['_', '-']))
+    }
+
     /// The sentences that stand in a file.
     pub fn own(&self, path: &str) -> &[Sentence] {
         self.files.get(path).map_or(&[], |(note, cut)| cut.get_or_init(|| meaning::sentences_in(self.memory, note)))

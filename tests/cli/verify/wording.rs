@@ -130,6 +130,15 @@ fn an_old_hook_in_the_archive_of_an_unchanged_note_is_kept() {
 }
 
 #[test]
+fn an_entry_may_call_its_note_by_the_end_of_its_name() {
+    let note = ("feedback_gate_hinge_oil.md", "Do it weekly.\n");
+    let index = |title: &str| format!("- [{title}]({})\n", note.0);
+    let with = |title| findings(&[("MEMORY.md", &index("Upkeep")), note], &[("MEMORY.md", &index(title)), note]);
+    assert_eq!(with("gate_hinge_oil"), [""; 0]);
+    assert_eq!(with("gate_latch_oil"), ["invented content MEMORY.md:1"]);
+}
+
+#[test]
 fn the_judge_reads_only_reworded_pairs_masked_and_without_the_hook_of_an_excluded_note() {
     let server = Server::replying(json!({"items": []}));
     let sandbox = Sandbox::new::<&str>(&[]).with_server(&server);
