@@ -24,7 +24,7 @@ use crate::model::cost::Usage;
 use crate::plan::Plan;
 use crate::rewrite::{Change, Outcome, Question, Status, Verdict};
 use crate::secrets::Secrets;
-use crate::text::grouped;
+use crate::text::{count, grouped};
 use crate::verify::{Class, Finding, Totals};
 use crate::versioned::to_json;
 use brief::Brief;
@@ -153,14 +153,17 @@ impl Report {
         let counts = Status::ALL
             .into_iter()
             .map(|status| (self.with_status(status).count(), status))
-            .filter(|(count, _)| *count > 0);
-        let counts: Vec<String> = counts.map(|(count, status)| format!("{count} {}", status.name())).collect();
+            .filter(|(number, _)| *number > 0);
+        let counts: Vec<String> = counts.map(|(number, status)| format!("{number} {}", status.name())).collect();
         if counts.is_empty() { "none".into() } else { counts.join(", ") }
     }
 
     pub fn verify_line(&self) -> String {
-        let Totals { content, link, metadata } = self.verify.totals;
-        format!("{content} content, {link} link and {metadata} metadata findings")
+        let Totals { content, link, metadata, .. } = self.verify.totals;
+        match content + link + metadata {
+            0 => "nothing unexplained".into(),
+            number => format!("{} that no operation explains, which points to a bug in memdream", count(number, "finding")),
+        }
     }
 
     /// The files of the report folder. `plan` is masked.
