@@ -7,7 +7,7 @@ use regex::Regex;
 
 use crate::support::*;
 
-const COMMANDS: [&str; 14] = [
+const COMMANDS: [&str; 16] = [
     "rewrite",
     "check",
     "verify",
@@ -15,6 +15,8 @@ const COMMANDS: [&str; 14] = [
     "apply",
     "undo",
     "log",
+    "status",
+    "discard",
     "auto",
     "hook",
     "hook install",
