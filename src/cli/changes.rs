@@ -9,7 +9,7 @@ fn indented(text: &str, sign: &str, style: Style) -> String {
     text.lines().map(|line| format!("    {}\n", style.of(format!("{sign} {line}")))).collect()
 }
 
-fn quote(label: &str, quote: &Quote) -> String {
+pub fn quote(label: &str, quote: &Quote) -> String {
     format!("  {label} {}\n{}", quote.label(), indented(&quote.text, "│", Style::Dim))
 }
 
@@ -29,9 +29,10 @@ pub fn heading(verdict: &Verdict) -> String {
     text
 }
 
-fn change(change: &Change) -> String {
+pub fn change(change: &Change) -> String {
     let place = change.old.as_ref().map_or(String::new(), |old| format!(": {}", old.label()));
-    let mut text = format!("  {}{place}\n", change.reason);
+    let item = change.item.map_or(String::new(), |item| Style::Dim.of(format!(" (item {item})")));
+    let mut text = format!("  {}{place}{item}\n", change.reason);
     text += &match (&change.old, &change.new) {
         (Some(old), Some(new)) => {
             let parts = words::diff(&old.text, new);
@@ -59,13 +60,13 @@ fn change(change: &Change) -> String {
     text + &change.evidence.iter().map(|evidence| quote("evidence:", evidence)).collect::<String>()
 }
 
-/// Every change but the routine ones. What is overruled comes last, just above the question.
+/// Every change but the routine ones. What is overruled comes first.
 pub fn whole(verdict: &Verdict) -> String {
     let is_routine = |change: &&Change| {
         verdict.status != Status::Safe && matches!(change.effect, Effect::Metadata | Effect::Relinked)
     };
     let (routine, mut shown): (Vec<&Change>, Vec<&Change>) = verdict.changes.iter().partition(is_routine);
-    shown.sort_by_key(|change| change.effect == Effect::Overruled);
+    shown.sort_by_key(|change| change.effect != Effect::Overruled);
     let rest = (!routine.is_empty()).then(|| {
         format!(
             "  {}\n",

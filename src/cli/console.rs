@@ -160,6 +160,21 @@ impl Console {
         self.spinner.set_draw_target(ProgressDrawTarget::hidden());
     }
 
+    /// `text` as [`Self::tell`] would write it, for a pager.
+    pub fn rendered(&self, text: &str) -> String {
+        match AutoStream::new(io::stderr(), self.color).current_choice() {
+            ColorChoice::Never => anstream::adapter::strip_str(&render(text)).to_string(),
+            _ => render(text),
+        }
+    }
+
+    /// Starts a new screen, or a new paragraph on a terminal that cannot be cleared.
+    pub fn clear(&self) {
+        if super::app::variable("TERM").is_some_and(|name| name == "dumb") || Term::stderr().clear_screen().is_err() {
+            self.tell("");
+        }
+    }
+
     pub fn can_ask(&self) -> bool {
         io::stdin().is_terminal() && io::stderr().is_terminal()
     }

@@ -1,29 +1,55 @@
-//! `memdream review`
+//! `memdream review`: by flags here, or by keys in a `session` of `screen`s that show `views`.
+
+mod programs;
+mod screen;
+mod session;
+mod views;
 
 use std::path::PathBuf;
+use std::str::FromStr;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
+use serde::Serialize;
+use serde_json::json;
 
 use super::app::App;
-use super::{changes, summary};
+use super::summary;
 use crate::report::Report;
-use crate::rewrite::{Answer, Decision, Status};
+use crate::rewrite::{Answer, Decision, Id};
 use crate::store::saved_result::SavedResult;
-use crate::workflow::review::{Choices, Review};
+use crate::workflow::review::{Choice, Difference, Review};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The copy that `rewrite` wrote
-    out: PathBuf,
-    /// Accept these operations
+    /// The copy that `rewrite` wrote [default: the result that waits for this project or folder]
+    out: Option<PathBuf>,
+    /// Accept these operations (3), or single edits, drops, new texts or index entries (3.2)
     #[arg(long, value_name = "IDS", value_delimiter = ',', num_args = 1)]
-    accept: Vec<usize>,
-    /// Reject these operations, which are then withheld until their notes change
+    accept: Vec<Id>,
+    /// Reject these operations or items. An operation is then withheld until its notes change
     #[arg(long, value_name = "IDS", value_delimiter = ',', num_args = 1)]
-    reject: Vec<usize>,
-    /// Say which side of a conflict holds: first, second or both. The other side's lines are removed
+    reject: Vec<Id>,
+    /// Accept every operation that reverses nothing, deletes no note and takes no rule out of the live notes
+    #[arg(long)]
+    accept_routine: bool,
+    /// Override a refusal that rests on a heuristic: evidence, invention or contradiction
+    #[arg(long = "override", value_name = "IDS", value_delimiter = ',', num_args = 1)]
+    overrides: Vec<Id>,
+    /// Put your words in place of an edit's new text, a new text or an entry's hook, and accept it
+    #[arg(long, value_name = "ID=TEXT", value_parser = with_text::<Id>)]
+    reword: Vec<(Id, String)>,
+    /// Say which side of a conflict holds: first, second or both. The other side's sentence is removed
     #[arg(long, value_name = "ID=SIDE", value_delimiter = ',', value_parser = answer)]
     answer: Vec<(usize, Answer)>,
+    /// Settle a conflict with your own words, in place of both sides
+    #[arg(long, value_name = "ID=TEXT", value_parser = with_text::<usize>)]
+    answer_with: Vec<(usize, String)>,
+    /// Show the lines of the copy that the other flags would change, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Print all about one operation or item, and write nothing
+    #[arg(long, value_name = "ID", conflicts_with_all = ["accept", "reject", "accept_routine", "overrides", "reword", "answer", "answer_with"])]
+    show: Option<Id>,
     /// Rebuild the copy even if it was edited by hand, losing those edits
     #[arg(long)]
     force: bool,
@@ -32,64 +58,77 @@ pub struct Args {
 fn answer(text: &str) -> Result<(usize, Answer), &'static str> {
     let parsed =
         text.split_once('=').and_then(|(id, side)| Some((id.parse().ok()?, serde_json::from_value(side.into()).ok()?)));
-    parsed.ok_or("write it like 1=first, 1=second or 1=both")
+    parsed.filter(|(_, answer)| *answer != Answer::Own).ok_or("write it like 1=first, 1=second or 1=both")
+}
+
+fn with_text<T: FromStr>(text: &str) -> Result<(T, String), &'static str> {
+    let parsed = text.split_once('=').and_then(|(id, words)| Some((id.parse().ok()?, words.to_owned())));
+    parsed.ok_or("write the id, then = and your words")
+}
+
+impl Args {
+    fn choices(&self) -> Vec<Choice> {
+        let mut all: Vec<Choice> = self.overrides.iter().map(|id| Choice::Override(*id)).collect();
+        all.extend(self.reword.iter().map(|(id, words)| Choice::Reword(*id, words.clone())));
+        all.extend(self.accept.iter().map(|id| Choice::Decide(*id, Decision::Accepted)));
+        all.extend(self.reject.iter().map(|id| Choice::Decide(*id, Decision::Rejected)));
+        all.extend(self.answer.iter().map(|(id, answer)| Choice::Answer(*id, *answer)));
+        all.extend(self.answer_with.iter().map(|(id, words)| Choice::AnswerWith(*id, words.clone())));
+        all
+    }
+}
+
+#[derive(Serialize)]
+struct DryRun<'a> {
+    #[serde(flatten)]
+    report: &'a Report,
+    would_change: Vec<Difference>,
 }
 
 pub fn run(app: &App, args: &Args) -> Result<()> {
-    let (saved, report_dir) = SavedResult::open(&args.out, &app.context.state)?;
-    let is_scripted = !(args.accept.is_empty() && args.reject.is_empty() && args.answer.is_empty());
+    let out = app.result(args.out.as_deref())?;
+    let (saved, report_dir) = SavedResult::open(&out, &app.context.state)?;
+    let choices = args.choices();
+    let is_scripted = !choices.is_empty() || args.accept_routine || args.show.is_some();
     ensure!(
         is_scripted || app.console.can_ask(),
         "there is no terminal to ask on\nPass --accept, --reject or --answer, with the ids in {}.",
         report_dir.join("report.md").display()
     );
-    let review = Review::open(&app.context, saved, &args.out, &report_dir, args.force)?;
-    let choices = match is_scripted {
-        true => Choices::checked(&review.report, &args.accept, &args.reject, &args.answer)?,
-        false => ask(app, &review.report)?,
-    };
-    let written = review.rebuild(choices)?;
+    let mut review = Review::open(&app.context, saved, &out, &report_dir, args.force || args.show.is_some())?;
+    if let Some(id) = args.show {
+        return show(app, &review, id);
+    }
+    let (start, known) = (review.checkpoint(), review.report().notices.clone());
+    if !is_scripted {
+        session::run(&app.console, &mut review)?;
+    }
+    if !choices.is_empty() {
+        review.choose(&choices)?;
+    }
+    if args.accept_routine {
+        review.choose(&accepting(&review.routine()))?;
+    }
+    review.report().notices.iter().filter(|notice| !known.contains(notice)).for_each(|new| app.console.notice(new));
+    views::still_withheld(&review).iter().for_each(|notice| app.console.notice(notice));
+    if args.dry_run {
+        let preview = DryRun { report: review.report(), would_change: review.changes_since(&start) };
+        let text = || views::differences(&preview.would_change) + "\nDry run: nothing was written.";
+        return app.console.result(&preview, text);
+    }
+    let written = review.save()?;
     app.console.summary(&written.report, || summary::written(&written))
 }
 
-fn ask(app: &App, report: &Report) -> Result<Choices> {
-    let mut choices = Choices::default();
-    let open: Vec<_> = report
-        .operations
-        .iter()
-        .filter(|verdict| verdict.decision.is_none() && verdict.status != Status::Refused)
-        .collect();
-    for (verdict, number) in open.iter().zip(1..) {
-        app.console.tell(&format!("\n{}", changes::whole(verdict)));
-        let question = format!(
-            "[{number} of {}] {} {}: (a)ccept, (r)eject, (s)kip, or (q)uit and save?",
-            open.len(),
-            verdict.op,
-            verdict.id
-        );
-        match app.console.ask(&question, "arsq", 's')? {
-            'a' => drop(choices.decisions.insert(verdict.id, Decision::Accepted)),
-            'r' => drop(choices.decisions.insert(verdict.id, Decision::Rejected)),
-            'q' => return Ok(choices),
-            _ => {}
-        }
-    }
-    for conflict in report.open_conflicts() {
-        app.console.tell(&format!("\n{}", changes::conflict(conflict)));
-        let (question, keys) = match conflict.can_be_settled {
-            true => {
-                ("Keep the (1)st and remove the second, the (2)nd, or (b)oth; or (s)kip, or (q)uit and save?", "12bsq")
-            }
-            false => ("Neither side can be removed here. Keep (b)oth, (s)kip, or (q)uit and save?", "bsq"),
-        };
-        let answer = match app.console.ask(question, keys, 's')? {
-            '1' => Answer::First,
-            '2' => Answer::Second,
-            'b' => Answer::Both,
-            'q' => return Ok(choices),
-            _ => continue,
-        };
-        choices.answers.insert(conflict.id, answer);
-    }
-    Ok(choices)
+fn accepting(ids: &[Id]) -> Vec<Choice> {
+    ids.iter().map(|id| Choice::Decide(*id, Decision::Accepted)).collect()
+}
+
+fn show(app: &App, review: &Review, id: Id) -> Result<()> {
+    let verdict = review.report().operations.iter().find(|verdict| verdict.id == id.operation);
+    let verdict = verdict.filter(|verdict| id.item.is_none() || review.items(verdict).contains(&id));
+    let verdict = verdict.with_context(|| format!("there is no operation or item {id}\nThe ids are in report.md."))?;
+    let changes: Vec<_> = verdict.changes.iter().filter(|change| id.item.is_none() || change.item == id.item).collect();
+    let json = json!({"id": id, "status": verdict.status, "problem": verdict.problem, "changes": changes});
+    app.console.result(json, || views::change(review, verdict, id).whole)
 }

@@ -3,6 +3,7 @@
 //! Reading is lenient, so that one odd operation is refused by the guard instead of spoiling a paid reply.
 
 mod malformed;
+mod mark;
 pub mod offline;
 mod operation;
 mod read;
@@ -12,6 +13,7 @@ mod span;
 use serde::{Deserialize, Serialize};
 
 pub use malformed::Unknown;
+pub use mark::Mark;
 pub use operation::{Delete, Drop, Edit, Fix, Merge, NewNote, Op, Operation, Part, Reshape, Why};
 pub use reply::json_object;
 pub use span::Span;
@@ -49,6 +51,8 @@ pub struct Listing {
     pub note: String,
     pub title: String,
     pub hook: String,
+    #[serde(skip)]
+    pub mark: Mark,
 }
 
 impl Plan {

@@ -111,5 +111,5 @@ fn edit(note: &Note, range: Range<usize>, repairs: &[Repair]) -> Edit {
     for Repair { link, spelling } in repairs.iter().rev() {
         new.replace_range(link.target_range.start - range.start..link.target_range.end - range.start, spelling);
     }
-    Edit { old: note.text[range].to_owned(), new, evidence: Vec::new() }
+    Edit { old: note.text[range].to_owned(), new, evidence: Vec::new(), mark: Default::default() }
 }

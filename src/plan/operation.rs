@@ -5,6 +5,7 @@ use serde_json::Value;
 use strum::{Display, EnumString};
 
 use super::malformed::{Unknown, op_of, read};
+use super::mark::Mark;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "op", rename_all = "lowercase", from = "Value")]
@@ -142,6 +143,8 @@ pub struct Delete {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub evidence: Vec<String>,
     pub reason: String,
+    #[serde(skip)]
+    pub mark: Mark,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -158,6 +161,8 @@ pub struct Part {
     pub text: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub evidence: Vec<String>,
+    #[serde(skip)]
+    pub mark: Mark,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -166,6 +171,8 @@ pub struct Drop {
     pub span: String,
     pub why: Why,
     pub evidence: Vec<String>,
+    #[serde(skip)]
+    pub mark: Mark,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -175,6 +182,8 @@ pub struct Edit {
     pub new: String,
     #[serde(default)]
     pub evidence: Vec<String>,
+    #[serde(skip)]
+    pub mark: Mark,
 }
 
 impl From<Value> for Operation {

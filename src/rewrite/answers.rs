@@ -1,69 +1,141 @@
-//! Conflicts. An open one changes nothing; an answered one loses the side that the user overruled.
+//! Conflicts. An open one changes nothing; an answered one loses the sentence that the user overruled.
+//!
+//! Every answer is tried first, so that the report can say what each would remove, and why one is not offered.
+
+mod removal;
+mod side;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
-
-use anyhow::{Result, bail};
 
 use super::changeset::ChangeSet;
 use super::context::Context;
-use super::draft::{Line, close_gap, join};
-use super::outcome::{Answer, Change, Effect, Question, Quote};
-use crate::memory::{Note, link, path};
+use super::draft::Draft;
+use super::options::Options;
+use super::outcome::{Answer, Change, Offer, Question, Quote, Speaker};
+use super::reasons::Unsettled;
+use crate::meaning::contradictions;
+use crate::memory::Note;
 use crate::plan::Conflict;
-use crate::text::sentences::sentences;
-use crate::text::terms::terms;
 use crate::text::unmerged;
+use removal::Removal;
+pub use side::sentences as sentences_at_odds;
+
+/// The changed files by path, and the changes.
+type Settlement = (BTreeMap<String, Draft>, Vec<Change>);
 
 pub fn settle(
     context: &Context,
     conflicts: &[Conflict],
-    answers: &BTreeMap<usize, Answer>,
+    options: &Options,
     set: &mut ChangeSet,
-) -> Result<(Vec<Question>, Vec<Change>)> {
-    let (mut questions, mut changes) = (Vec::new(), Vec::new());
-    for (conflict, id) in conflicts.iter().zip(1..) {
+) -> (Vec<Question>, Vec<Change>) {
+    let planned = conflicts.iter().map(|conflict| {
         let quote = |span: &String| {
             let in_note = context.span(span).ok().filter(|(note, _)| !context.protection.excludes(&note.path));
             in_note.map(|(note, lines)| Quote::new(note, &lines)).or(context.passage(span).cloned())
         };
-        let quotes: Vec<Quote> = conflict.spans.iter().filter_map(quote).collect();
-        let answer = answers.get(&id).copied();
-        if let Some(side @ (Answer::First | Answer::Second)) = answer {
-            let Some((winner, loser)) = sides(context, &quotes, side) else {
-                bail!(
-                    "conflict {id} cannot be settled that way: the other side is protected, or is not in a note's body\nAnswer it with `both`, and edit the note by hand."
-                );
-            };
-            if loser.speaker.is_none() {
-                let rest = remove(context, set, winner, loser);
-                let change = Change::new(Effect::Overruled, format!("you answered conflict {id}"));
-                changes.push(Change { new: rest, ..change.of(loser.clone()).citing(vec![winner.clone()]) });
-            }
+        (conflict.question.clone(), conflict.spans.clone(), conflict.spans.iter().filter_map(quote).collect())
+    });
+    let by_tools = left_by_tools(context).into_iter().map(|(question, mut quotes)| {
+        let spans = quotes.iter().map(Quote::span).collect();
+        quotes.retain(|quote| !context.protection.excludes(&quote.file));
+        (question, spans, quotes)
+    });
+    let (mut questions, mut changes) = (Vec::new(), Vec::new());
+    for ((question, spans, quotes), id) in planned.chain(by_tools).zip(1..) {
+        let sentences = side::sentences(&quotes, &question);
+        let words = options.own_answers.get(&id).map_or("", String::as_str);
+        let attempt = |answer: Answer| match answer {
+            Answer::Both => Ok(Settlement::default()),
+            _ if id > conflicts.len() => Err(Unsettled::LeftByTool),
+            Answer::Own => in_own_words(context, set, id, &sentences, words),
+            Answer::First | Answer::Second => for_side(context, set, id, &sentences, answer),
+        };
+        let offer = |answer: Answer| match attempt(answer) {
+            Ok((_, changes)) => Offer { answer, changes, problem: None },
+            Err(why) => Offer { answer, changes: Vec::new(), problem: Some(why.to_string()) },
+        };
+        let offers = vec![offer(Answer::First), offer(Answer::Second)];
+        let (mut answer, mut problem) = (options.answers.get(&id).copied(), None);
+        match answer.map(attempt) {
+            Some(Ok(settlement)) => commit(settlement, set, &mut changes),
+            Some(Err(why)) => (answer, problem) = (None, Some(why.to_string())),
+            None => {}
         }
-        let can_be_settled =
-            [Answer::First, Answer::Second].into_iter().all(|side| sides(context, &quotes, side).is_some());
+        let can_be_settled = offers.iter().all(|offer| offer.problem.is_none());
+        let open_since = None;
         questions.push(Question {
             id,
-            question: conflict.question.clone(),
-            spans: conflict.spans.clone(),
+            question,
+            spans,
             quotes,
+            sentences,
             answer,
             can_be_settled,
+            offers,
+            problem,
+            open_since,
         });
     }
-    for ((question, quotes), id) in left_by_tools(context).into_iter().zip(conflicts.len() + 1..) {
-        let answer = answers.get(&id).copied();
-        if answer.is_some_and(|answer| answer != Answer::Both) {
-            bail!(
-                "conflict {id} cannot be settled that way: a tool left it\nEdit the files by hand, or answer it with `both`."
-            );
-        }
-        let spans = quotes.iter().map(Quote::span).collect();
-        let quotes = quotes.into_iter().filter(|quote| !context.protection.excludes(&quote.file)).collect();
-        questions.push(Question { id, question, spans, quotes, answer, can_be_settled: false });
+    (questions, changes)
+}
+
+fn commit((drafts, own): Settlement, set: &mut ChangeSet, changes: &mut Vec<Change>) {
+    for old in Change::overruled(&own) {
+        set.overruled.entry(old.file.clone()).or_default().push_str(&format!("\n\n{}", old.text));
     }
-    Ok((questions, changes))
+    set.drafts.extend(drafts);
+    changes.extend(own);
+}
+
+fn two_sides(sides: &[Quote]) -> Result<(&Quote, &Quote), Unsettled> {
+    match sides {
+        [first, second, ..] if (first.span(), &first.text) != (second.span(), &second.text) => Ok((first, second)),
+        _ => Err(Unsettled::OneSided),
+    }
+}
+
+/// A third side loses too, if it agrees with the loser or contradicts the winner.
+fn for_side(
+    context: &Context,
+    set: &ChangeSet,
+    id: usize,
+    sides: &[Quote],
+    answer: Answer,
+) -> Result<Settlement, Unsettled> {
+    let (first, second) = two_sides(sides)?;
+    let (winner, loser) = if answer == Answer::First { (first, second) } else { (second, first) };
+    let loses = |other: &&Quote| {
+        other.text != winner.text
+            && (side::takes(&other.text, &loser.text, &winner.text)
+                || !contradictions(&other.text, &winner.text).is_empty())
+    };
+    let mut removal = Removal::new(context, set, id, winner);
+    removal.ensure_winner_stands(loser)?;
+    for loser in [loser].into_iter().chain(sides[2..].iter().filter(loses)) {
+        removal.remove(loser, "")?;
+    }
+    Ok((removal.drafts, removal.changes))
+}
+
+/// The words take the place of the first side that is in a live note, and the other sides go.
+fn in_own_words(
+    context: &Context,
+    set: &ChangeSet,
+    id: usize,
+    sides: &[Quote],
+    words: &str,
+) -> Result<Settlement, Unsettled> {
+    two_sides(sides)?;
+    let notes: Vec<_> = sides.iter().filter_map(|side| context.before.notes.get(&side.file)).cloned().collect();
+    let text = context.unmask(words, &notes).map_err(Unsettled::Words)?;
+    let winner =
+        Quote { file: "your answer".into(), line: id, last_line: id, text, date: None, speaker: Some(Speaker::User) };
+    let (mut removal, mut is_placed) = (Removal::new(context, set, id, &winner), false);
+    for side in sides {
+        is_placed |= removal.remove(side, if is_placed { "" } else { &winner.text })?;
+    }
+    if is_placed { Ok((removal.drafts, removal.changes)) } else { Err(Unsettled::NoPlace) }
 }
 
 /// The conflicts that need no planner to be seen: a sync tool's copies and git's markers.
@@ -93,57 +165,4 @@ fn difference(note: &Note, other: &Note) -> Quote {
     let theirs: BTreeSet<&str> = other.text.lines().collect();
     let (differs, end) = (|line: &usize| !theirs.contains(note.line(*line)), note.line_count().max(1));
     Quote::new(note, &((1..=end).find(differs).unwrap_or(end)..=(1..=end).rfind(differs).unwrap_or(end)))
-}
-
-/// The winner and the loser, if the loser may be removed.
-fn sides<'q>(context: &Context, quotes: &'q [Quote], answer: Answer) -> Option<(&'q Quote, &'q Quote)> {
-    let [first, second, ..] = quotes else { return None };
-    let (winner, loser) = if answer == Answer::First { (first, second) } else { (second, first) };
-    let overlaps = winner.file == loser.file && winner.line <= loser.last_line && loser.line <= winner.last_line;
-    let is_open = context
-        .before
-        .notes
-        .get(&loser.file)
-        .is_some_and(|note| context.protection.of(note).is_none() && loser.last_line > note.front.lines);
-    (!overlaps && (is_open || loser.speaker.is_some())).then_some((winner, loser))
-}
-
-/// `text` without its sentences on the subject of `winner`, if it has others.
-fn other_sentences(text: &str, winner: &str) -> Option<String> {
-    let (subject, mut rest) = (terms(winner), text.to_owned());
-    let shared = |range: Range<usize>| (terms(&text[range.clone()]).intersection(&subject).count(), range);
-    let scored: Vec<(usize, Range<usize>)> = sentences(text).into_iter().map(shared).collect();
-    let best = scored.iter().map(|(shared, _)| *shared).max()?;
-    for (_, range) in scored.iter().rev().filter(|(shared, _)| shared * 2 >= best) {
-        rest.replace_range(range.start..text.len() - text[range.end..].trim_start_matches(' ').len(), "");
-    }
-    // A list item with nothing left goes too.
-    let is_left = |line: &&str| text.lines().any(|old| old == *line) || line.contains(char::is_alphabetic);
-    let lines: Vec<&str> = rest.lines().filter(is_left).map(str::trim_end).collect();
-    scored.iter().any(|(shared, _)| shared * 2 < best).then(|| lines.join("\n"))
-}
-
-/// Returns what is left of the loser's lines.
-fn remove(context: &Context, set: &mut ChangeSet, winner: &Quote, loser: &Quote) -> Option<String> {
-    set.overruled.entry(loser.file.clone()).or_default().push_str(&format!("\n\n{}", loser.text));
-    if set.deleted.contains(&loser.file) {
-        return None;
-    }
-    let draft = set.draft(context.before, &loser.file)?;
-    let loses = |line: &Line| {
-        line.from
-            .as_ref()
-            .is_some_and(|(note, at)| note.path == loser.file && (loser.line..=loser.last_line).contains(at))
-    };
-    let at = draft.body.iter().position(loses)?;
-    let lost: Vec<Line> = draft.body.extract_if(.., |line| loses(line)).collect();
-    let rest = other_sentences(&join(&lost), &winner.text);
-    let lines = rest.iter().flat_map(|rest| Line::written(rest));
-    draft.body.splice(at..at, lines.map(|line| Line { from: lost[0].from.clone(), edited: true, ..line }));
-    close_gap(&mut draft.body, at);
-    if draft.body.iter().all(Line::is_blank) && winner.speaker.is_none() {
-        let to = path::relative(&draft.path, &winner.file);
-        draft.append(Line::written(&format!("See [{}]({}).", path::stem(&to), link::destination(&to))).collect());
-    }
-    rest
 }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::changeset::ChangeSet;
 use super::context::Context;
 use super::draft::{Draft, Line};
-use super::outcome::{Origins, Verdict};
+use super::outcome::{Change, Origins};
 use super::reasons::Refusal;
 use crate::memory::frontmatter::quote;
 use crate::memory::link::{self, Kind, Link};
@@ -95,9 +95,8 @@ pub fn add(file: &mut Draft, source: &Note, live: &[&str], text: Vec<Line>) {
     file.append(text);
 }
 
-/// Writes the old descriptions that the applied operations set aside to their archive files.
-pub fn add_descriptions(context: &Context, verdicts: &[Verdict], set: &mut ChangeSet) {
-    let changes = verdicts.iter().filter(|verdict| verdict.status.is_applied()).flat_map(|verdict| &verdict.changes);
+/// Writes the old descriptions that `changes` set aside to their archive files.
+pub fn add_descriptions<'c>(context: &Context, changes: impl Iterator<Item = &'c Change>, set: &mut ChangeSet) {
     let set_aside = changes.filter(|change| change.reason == label::DESCRIPTION_ARCHIVED);
     for source in set_aside.filter_map(|change| context.before.notes.get(&change.old.as_ref()?.file)) {
         let Ok(opened) = open(context.before, context.protection, source) else { continue };

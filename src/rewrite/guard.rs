@@ -87,7 +87,9 @@ impl Guard<'_> {
         let mut verdict = self.refused(id, operation);
         let paths: Vec<String> = verdict.notes.iter().chain(verdict.made()).cloned().collect();
         match self.ensure_unchanged(&paths).and(proposal) {
-            Err(refusal) => verdict.problem = Some(refusal.to_string()),
+            Err(refusal) => {
+                (verdict.can_override, verdict.problem) = (refusal.is_heuristic(), Some(refusal.to_string()))
+            }
             Ok((mut proposal, withheld)) => {
                 (verdict.status, verdict.problem) = self.options.status(id, proposal.is_safe, withheld);
                 verdict.decision = self.options.decisions.get(&id).copied();
@@ -122,6 +124,7 @@ impl Guard<'_> {
             targets: if targets.len() > 1 { targets } else { Vec::new() },
             reason: operation.reason().to_owned(),
             problem: None,
+            can_override: false,
             changes: Vec::new(),
             runs: Vec::new(),
         }

@@ -2,22 +2,24 @@
 //!
 //! 1. `rules` say what evidence, new text, a loss and a target must be like.
 //! 2. `ops` work out what each operation would do, as drafts whose lines remember where they came from.
-//! 3. `guard` gives each operation a status, and collects the applied ones in a `ChangeSet`. `answers` adds the
+//! 3. `amend` marks the plan with what the user decided on its items.
+//!    `guard` gives each operation a status, and collects the applied ones in a `ChangeSet`. `answers` adds the
 //!    conflicts that the user settled.
 //! 4. `links` points every reference at where its text went.
 //! 5. `index` builds an index that loads whole, and `archive` the list that one of its lines leads to.
 //!
 //! All of them read one `Context`, and word their refusals through `reasons`.
 
+mod amend;
 mod answers;
 mod archive;
 mod changeset;
 mod context;
 mod draft;
 mod guard;
+mod id;
 mod index;
 mod links;
-mod managed;
 mod ops;
 mod options;
 mod origins;
@@ -33,8 +35,11 @@ use crate::memory::Memory;
 use crate::plan::Plan;
 use crate::secrets::Secrets;
 use crate::text::grouped;
+pub use amend::Item;
+pub use answers::sentences_at_odds;
 pub use archive::list::is_list as is_archive_list;
 use context::Context;
+pub use id::Id;
 use links::Relinker;
 pub use options::Options;
 pub use outcome::{Answer, Change, Decision, Effect, Origins, Outcome, Question, Quote, Speaker, Status, Verdict};
@@ -44,16 +49,17 @@ const SMALL_LOSS: usize = 2000;
 
 pub fn rewrite(before: &Memory, secrets: &Secrets, plan: &Plan, options: &Options) -> Result<Outcome> {
     before.scan_links();
+    let (plan, options) = &amend::amended(plan, options);
     let protection = options.protection()?;
     let context = Context::new(before, secrets, &protection, plan, &options.passages);
 
     let guard::Judgement { verdicts: mut operations, mut set, removed } = guard::judge(&context, plan, options);
     refuse_large_loss(before, removed, options)?;
-    let (conflicts, mut bookkeeping) = answers::settle(&context, &plan.conflicts, &options.answers, &mut set)?;
-    managed::ensure_blocks_stay(before, &set)?;
+    let (conflicts, mut bookkeeping) = answers::settle(&context, &plan.conflicts, options, &mut set);
 
     set.record_fixes(before, plan);
-    archive::add_descriptions(&context, &operations, &mut set);
+    let applied = operations.iter().filter(|verdict| verdict.status.is_applied()).flat_map(|verdict| &verdict.changes);
+    archive::add_descriptions(&context, applied.chain(&bookkeeping), &mut set);
 
     let drafted = set.applied_to(before);
     let relinker = Relinker { context: &context, set: &set, after: &drafted };
@@ -62,7 +68,11 @@ pub fn rewrite(before: &Memory, secrets: &Secrets, plan: &Plan, options: &Option
     let index = index_and_archive(&relinker, &linked, plan, options)?;
     operations.extend(index.verdict);
     bookkeeping.extend(index.upkeep);
-    let notices = index.notices.into_iter().chain(growth_notice(before, &index.after)).collect();
+    record_item_decisions(&mut operations, options);
+    let unsettled = conflicts.iter().filter_map(|conflict| {
+        Some(format!("conflict {} is still open, though you answered it: {}", conflict.id, conflict.problem.as_ref()?))
+    });
+    let notices = index.notices.into_iter().chain(unsettled).chain(growth_notice(before, &index.after)).collect();
     Ok(Outcome {
         origins: origins::of(before, &index.after, &set),
         after: index.after,
@@ -72,6 +82,15 @@ pub fn rewrite(before: &Memory, secrets: &Secrets, plan: &Plan, options: &Option
         moves: set.final_moves(),
         notices,
     })
+}
+
+fn record_item_decisions(operations: &mut [Verdict], options: &Options) {
+    for Verdict { id, changes, .. } in operations {
+        for change in changes {
+            change.can_override &= change.item.is_some();
+            change.decision = options.item_decisions.get(&Id { operation: *id, item: change.item }).copied();
+        }
+    }
 }
 
 /// The index must have room for the line that leads to the archive, but making room may be what first needs one.

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::id::Id;
 use super::outcome::{Answer, Decision, Quote, Status};
 use super::reasons::Withheld;
 use crate::memory::limit::Limit;
@@ -21,10 +22,19 @@ pub struct Options {
     pub exclude: Vec<String>,
     /// By operation id.
     pub decisions: BTreeMap<usize, Decision>,
+    pub item_decisions: BTreeMap<Id, Decision>,
+    /// The operations and items whose refusal the user overrode.
+    pub overrides: BTreeSet<Id>,
+    /// The user's words for an item, masked.
+    pub wordings: BTreeMap<Id, String>,
     /// Operations that are like one rejected in an earlier run.
     pub rejected_before: BTreeSet<usize>,
     /// By conflict id.
     pub answers: BTreeMap<usize, Answer>,
+    /// The words of each [`Answer::Own`], masked.
+    pub own_answers: BTreeMap<usize, String>,
+    /// When each conflict that earlier runs left open was first seen, by its key. `None` until that is looked up.
+    pub open_since: Option<BTreeMap<String, String>>,
     /// Passages from outside the folder that may be cited.
     pub passages: Vec<Quote>,
 }

@@ -69,6 +69,9 @@ pub struct Verdict {
     pub reason: String,
     /// Why it was refused or withheld.
     pub problem: Option<String>,
+    /// Whether it is refused on a heuristic, which the user may override.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub can_override: bool,
     /// What it changes, or would change if accepted.
     pub changes: Vec<Change>,
     /// A merged note's text, by source. Only the HTML report shows it.
@@ -130,6 +133,15 @@ pub struct Change {
     /// Its number within the operation, if it can be accepted or rejected alone: the 2 of `3.2`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub item: Option<usize>,
+    /// The user's word on that item.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decision: Option<Decision>,
+    /// Whether a heuristic stopped that item, which the user may override.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub can_override: bool,
+    /// Whether it is an edit for which no evidence counts.
+    #[serde(skip)]
+    pub is_unbacked: bool,
     pub effect: Effect,
     pub reason: String,
     pub old: Option<Quote>,
@@ -143,6 +155,9 @@ impl Change {
     pub fn new(effect: Effect, reason: impl Into<String>) -> Self {
         Self {
             item: None,
+            decision: None,
+            can_override: false,
+            is_unbacked: false,
             effect,
             reason: reason.into(),
             old: None,
@@ -155,6 +170,10 @@ impl Change {
     /// The text that evidence overruled in `changes`.
     pub fn overruled(changes: &[Self]) -> impl Iterator<Item = &Quote> {
         changes.iter().filter(|change| change.effect == Effect::Overruled).flat_map(|change| &change.old)
+    }
+
+    pub fn numbered(self, item: Option<usize>) -> Self {
+        Self { item, ..self }
     }
 
     pub fn of(self, old: Quote) -> Self {
@@ -229,6 +248,18 @@ pub enum Answer {
     First,
     Second,
     Both,
+    /// The user's own words, in place of every side.
+    Own,
+}
+
+/// What an answer would do, before it is given.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Offer {
+    pub answer: Answer,
+    /// To the notes. Index entries that repeat what goes follow them.
+    pub changes: Vec<Change>,
+    /// Why it cannot be given.
+    pub problem: Option<String>,
 }
 
 /// A conflict, with its sides quoted.
@@ -238,7 +269,19 @@ pub struct Question {
     pub question: String,
     pub spans: Vec<String>,
     pub quotes: Vec<Quote>,
+    /// Of each quote, the sentence that an answer keeps or removes.
+    #[serde(default)]
+    pub sentences: Vec<Quote>,
+    /// Only an answer that took effect.
     pub answer: Option<Answer>,
     /// Whether either side could be removed.
     pub can_be_settled: bool,
+    #[serde(default)]
+    pub offers: Vec<Offer>,
+    /// Why the user's answer did not settle it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
+    /// The day on which an earlier run first left it open.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub open_since: Option<String>,
 }

@@ -27,6 +27,8 @@ pub enum Refusal {
     EmptyNote(String),
     #[error("`{op}` needs a plan with \"version\": {needed}")]
     LaterVersion { op: Op, needed: u32 },
+    #[error("you rejected it")]
+    Rejected,
     #[error("it changes nothing")]
     NoChange,
     #[error("there is no note `{0}`")]
@@ -109,6 +111,55 @@ pub enum Refusal {
     SuccessorProtected(String),
 }
 
+impl Refusal {
+    /// Whether it rests on a guess about meaning, which the user may know better. What protects a path, a pin, a link
+    /// or a secret does not.
+    pub fn is_heuristic(&self) -> bool {
+        match self {
+            Self::Invented(_)
+            | Self::EditSwaps { .. }
+            | Self::EditRemoves { .. }
+            | Self::EditMisdates { .. }
+            | Self::EditDepends
+            | Self::Evidence(_)
+            | Self::HoldsUniqueFacts(_)
+            | Self::ContradictsEvidence(_)
+            | Self::OtherSubject(_) => true,
+            Self::WordingUnused { why, .. } | Self::EditUnused { why, .. } => why.is_heuristic(),
+            Self::Each(all) => all.iter().any(Self::is_heuristic),
+            _ => false,
+        }
+    }
+}
+
+/// The reason of a change that is made although `why` stands against it.
+pub fn on_your_word(why: &impl std::fmt::Display) -> String {
+    format!("on your word, although {why}")
+}
+
+/// Why an answer cannot settle a conflict.
+#[derive(Clone, Debug, Error)]
+pub enum Unsettled {
+    #[error("a tool left it, and only you can merge the files")]
+    LeftByTool,
+    #[error("it does not point at two different sentences")]
+    OneSided,
+    #[error("{0} is not in a note's body")]
+    NotInBody(String),
+    #[error("{note} is protected ({why})")]
+    Protected { note: String, why: &'static str },
+    #[error("another tool maintains those lines of {0}")]
+    Managed(String),
+    #[error("the side to keep, {0}, is in no live note of this result")]
+    WinnerGone(String),
+    #[error("an operation replaced the losing side, and {note} would still say “{sentence}”")]
+    Reworded { note: String, sentence: String },
+    #[error("no side is left in a live note, so your words have no place")]
+    NoPlace,
+    #[error("your words cannot be used: {0}")]
+    Words(Refusal),
+}
+
 #[derive(Clone, Copy, Debug, Error)]
 pub enum Mismatch {
     #[error("is not in the text")]
@@ -126,6 +177,16 @@ pub enum NoEvidence {
     NoneCited,
     #[error("its evidence {span} {flaw}")]
     Flawed { span: String, flaw: Flaw },
+}
+
+impl NoEvidence {
+    /// The reason of an edit that is made all the same, since it changes no exact fact.
+    pub fn of_edit(&self) -> String {
+        match self {
+            Self::NoneCited => "edited without evidence".into(),
+            Self::Flawed { .. } => format!("edited, but {self}"),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Error)]
@@ -195,4 +256,13 @@ pub enum PutBack {
     HeadsItsText,
     #[error("it is the note's rule, and nothing live says the same")]
     Rule,
+    #[error("you rejected its drop")]
+    Rejected,
+}
+
+impl PutBack {
+    /// Whether the user may override it, and have the block dropped after all.
+    pub fn is_heuristic(&self) -> bool {
+        matches!(self, Self::NotOverruled(_) | Self::Contradicted { .. } | Self::Unique { .. })
+    }
 }

@@ -1,6 +1,7 @@
 //! The disk: reading a folder, writing a copy, installing it, and what memdream remembers between runs.
 
 pub mod apply;
+pub mod conflicts;
 pub mod copy;
 mod file;
 mod folder;

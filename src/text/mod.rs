@@ -1,5 +1,6 @@
 //! Plain text and Markdown, below the level of a note.
 
+pub mod closest;
 pub mod managed;
 pub mod markdown;
 pub mod month;

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::apply::results;
+use super::conflicts::Standing;
 use super::context::Context;
 use super::held;
 use super::verify::unexplained::unexplained;
@@ -29,6 +30,9 @@ pub(super) struct Job<'a> {
     /// The operations of changes that were undone as a whole.
     undone: Vec<Rejection>,
     instructions: Vec<Instructions>,
+    conflicts: Standing,
+    /// A plan that has been a result's before has the open conflicts of earlier runs already.
+    is_first_use: bool,
 }
 
 /// A plan, and who made it at what cost.
@@ -54,22 +58,40 @@ pub struct Written {
 }
 
 impl<'a> Job<'a> {
-    pub fn new(context: &'a Context, mut folder: Folder, options: Options) -> Result<Self> {
+    pub fn new(context: &'a Context, mut folder: Folder, mut options: Options) -> Result<Self> {
         let instructions = held::instructions_for(context, &folder.root);
         held::hold_notes(context, &mut folder, &instructions);
         let secrets = Secrets::of(folder.memory.files());
         let remembered = context.state.of(&folder.root).rejections(&folder.memory)?;
         let (undone, rejections) = remembered.into_iter().partition(|one| one.is_one_of_several);
-        Ok(Self { context, notices: folder.notices(), folder, secrets, options, rejections, undone, instructions })
+        let conflicts = Standing::load(&context.state.of(&folder.root), &folder.memory)?;
+        let is_first_use = options.open_since.is_none();
+        options.open_since.get_or_insert_with(|| conflicts.dates());
+        Ok(Self {
+            context,
+            notices: folder.notices(),
+            conflicts,
+            is_first_use,
+            folder,
+            secrets,
+            options,
+            rejections,
+            undone,
+            instructions,
+        })
     }
 
     pub fn guard(&mut self, planned: &Planned) -> Result<Guarded> {
         let (before, limit) = (&self.folder.memory, self.options.limit);
-        let plan = self.secrets.mask_all(&planned.plan)?;
+        let mut plan = self.secrets.mask_all(&planned.plan)?;
+        if self.is_first_use {
+            self.conflicts.add_to(&mut plan, before);
+        }
         self.options.rejected_before = rejection::rejected(before, &plan, &self.rejections);
         let undone = Undone::in_plan(before, &plan, &self.undone, &mut self.options);
         let mut outcome = rewrite(before, &self.secrets, &plan, &self.options)?;
         undone.mark(&mut outcome);
+        self.conflicts.recognise(&mut outcome.conflicts, &self.options);
         let findings = unexplained(before, &outcome, limit);
         let source = self.folder.root.display().to_string();
         let mut report = Report::new(source, before, &outcome, findings, planned.origin.clone(), limit);
@@ -97,10 +119,17 @@ impl<'a> Job<'a> {
         report.out = Some(destination.out.display().to_string());
         report.report = Some(destination.report.display().to_string());
         let mut files = report.files(&self.folder.memory, &outcome.after, &plan, &self.secrets)?;
+        let planned_conflicts = plan.conflicts.len();
         let is_offline = report.origin.planner == report::OFFLINE;
         let saved = SavedResult::new(&self.folder, plan, self.options.clone(), &outcome, is_offline)?;
         files.push((saved_result::FILE, to_json(&saved)?.into_bytes()));
         destination.write(&self.folder, &outcome, &files, &self.context.state)?;
+        let (state, file) = (self.context.state.of(&self.folder.root), destination.report.join(saved_result::FILE));
+        if let Err(error) =
+            self.conflicts.save(&state, &self.folder.memory, &outcome.conflicts, planned_conflicts, &file)
+        {
+            self.context.observer.notice(&format!("the open conflicts are not remembered: {error}"));
+        }
         let is_found = results::would_find(self.context, &self.folder, &destination.out);
         Ok(Written { report, destination, is_found })
     }

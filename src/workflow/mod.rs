@@ -7,6 +7,7 @@ pub mod apply;
 pub mod auto;
 pub mod choice;
 pub mod config;
+mod conflicts;
 pub mod context;
 pub mod eval;
 pub mod globs;

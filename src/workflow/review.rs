@@ -1,65 +1,40 @@
 //! `review`: open a result, decide on it, rebuild the copy from the same plan, and remember what was rejected.
+//!
+//! `agenda` says what is asked in which order, `choice` what the user may say, and `difference` what that changes.
 
-use std::collections::BTreeMap;
+pub mod agenda;
+mod choice;
+mod difference;
+
 use std::path::Path;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::Result;
 
 use super::context::Context;
-use super::job::{Job, Planned, Written};
+use super::job::{Guarded, Job, Planned, Written};
+use crate::memory::Memory;
+use crate::plan::Plan;
 use crate::report::{Origin, Report};
 use crate::rewrite::rejection::Rejection;
-use crate::rewrite::{Answer, Decision, Options, Status};
+use crate::rewrite::{Decision, Id, Options, Quote};
 use crate::store::copy::Destination;
 use crate::store::saved_result::SavedResult;
 use crate::store::{self, Folder};
-
-/// The user's word, by operation id and by conflict id.
-#[derive(Default)]
-pub struct Choices {
-    pub decisions: BTreeMap<usize, Decision>,
-    pub answers: BTreeMap<usize, Answer>,
-}
-
-impl Choices {
-    /// From ids that were typed, and so may be wrong.
-    pub fn checked(report: &Report, accept: &[usize], reject: &[usize], answers: &[(usize, Answer)]) -> Result<Self> {
-        let mut choices = Self::default();
-        let accepted = accept.iter().map(|id| (*id, Decision::Accepted));
-        for (id, decision) in accepted.chain(reject.iter().map(|id| (*id, Decision::Rejected))) {
-            let Some(verdict) = report.operations.iter().find(|verdict| verdict.id == id) else {
-                bail!("there is no operation {id}\nThe ids go from 1 to {}.", report.operations.len());
-            };
-            ensure!(
-                !(accept.contains(&id) && reject.contains(&id)),
-                "operation {id} is both accepted and rejected\nName it once."
-            );
-            if verdict.status == Status::Refused && decision == Decision::Accepted {
-                bail!(
-                    "operation {id} cannot be accepted: {}\nCorrect it in plan.json, and pass that to `memdream rewrite --plan`.",
-                    verdict.problem.as_deref().unwrap_or_default()
-                );
-            }
-            choices.decisions.insert(id, decision);
-        }
-        for (id, answer) in answers {
-            ensure!(
-                report.conflicts.iter().any(|conflict| conflict.id == *id),
-                "there is no conflict {id}\nThe report lists {}.",
-                report.conflicts.len()
-            );
-            choices.answers.insert(*id, *answer);
-        }
-        Ok(choices)
-    }
-}
+pub use choice::Choice;
+pub use difference::Difference;
 
 pub struct Review<'a> {
     job: Job<'a>,
     planned: Planned,
     destination: Destination,
-    /// The result as it stands, before any new decision.
-    pub report: Report,
+    /// The result with every choice so far. Nothing is on disk before [`Review::save`].
+    now: Guarded,
+}
+
+/// A state of a review to compare with, or to go back to.
+pub struct Checkpoint {
+    options: Options,
+    after: Memory,
 }
 
 impl<'a> Review<'a> {
@@ -74,15 +49,72 @@ impl<'a> Review<'a> {
         let origin: Origin = store::load(&report_dir.join("report.json"))?.unwrap_or_default();
         let planned = Planned { plan: recipe.basis.rebase(&folder.memory, recipe.plan), origin };
         // Whatever is accepted here has been seen.
-        let mut job = Job::new(context, folder, Options { allow_large_loss: true, ..recipe.options })?;
-        let report = job.guard(&planned)?.report;
-        Ok(Self { job, planned, destination, report })
+        let mut options = Options { allow_large_loss: true, ..recipe.options };
+        // A result keeps the conflicts that it was made with.
+        options.open_since.get_or_insert_default();
+        let mut job = Job::new(context, folder, options)?;
+        let now = job.guard(&planned)?;
+        Ok(Self { job, planned, destination, now })
     }
 
-    pub fn rebuild(self, choices: Choices) -> Result<Written> {
+    pub fn report(&self) -> &Report {
+        &self.now.report
+    }
+
+    /// Masked, and without the user's rewordings.
+    pub fn plan(&self) -> &Plan {
+        &self.now.plan
+    }
+
+    pub fn decision(&self, id: Id) -> Option<Decision> {
+        match id.item {
+            Some(_) => self.job.options.item_decisions.get(&id).copied(),
+            None => self.report().operations.iter().find(|verdict| verdict.id == id.operation)?.decision,
+        }
+    }
+
+    /// The words of an item as they stand, if it has any.
+    pub fn words(&self, id: Id) -> Option<&str> {
+        let own = self.job.options.wordings.get(&id).map(String::as_str);
+        own.or_else(|| crate::rewrite::Item::find(self.plan(), id)?.words())
+    }
+
+    /// The lines that a span names, masked.
+    pub fn quote(&self, span: &str) -> Option<Quote> {
+        let quote = super::conflicts::quote(&self.job.folder.memory, span)?;
+        Some(Quote { text: self.job.secrets.mask(&quote.text), ..quote })
+    }
+
+    /// Makes all of `choices`, or none.
+    pub fn choose(&mut self, choices: &[Choice]) -> Result<()> {
+        choice::ensure_possible(choices, self.plan(), self.report())?;
+        let earlier = self.job.options.clone();
+        choices.iter().for_each(|choice| choice.record(&mut self.job.options, &self.job.secrets));
+        let tried = self.job.guard(&self.planned).and_then(|new| {
+            choices.iter().try_for_each(|choice| choice.ensure_made(self.report(), &new.report))?;
+            Ok(new)
+        });
+        self.now = tried.inspect_err(|_| self.job.options = earlier)?;
+        Ok(())
+    }
+
+    pub fn checkpoint(&self) -> Checkpoint {
+        let after = &self.now.outcome.after;
+        Checkpoint { options: self.job.options.clone(), after: after.with_files(after.files().cloned()) }
+    }
+
+    /// Every line of the copy that the choices since `checkpoint` change.
+    pub fn changes_since(&self, checkpoint: &Checkpoint) -> Vec<Difference> {
+        difference::between(&checkpoint.after, &self.now.outcome.after, &self.job.secrets)
+    }
+
+    pub fn go_back_to(&mut self, checkpoint: Checkpoint) -> Result<()> {
+        self.job.options = checkpoint.options;
+        self.choose(&[])
+    }
+
+    pub fn save(self) -> Result<Written> {
         let Self { mut job, planned, destination, .. } = self;
-        job.options.decisions.extend(choices.decisions);
-        job.options.answers.extend(choices.answers);
         let written = job.write(&planned, destination)?;
         remember(&job, &written.report)?;
         Ok(written)

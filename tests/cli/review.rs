@@ -1,3 +1,5 @@
+mod items;
+
 use crate::support::*;
 
 #[test]
@@ -12,7 +14,7 @@ fn a_rejected_operation_is_taken_out_of_the_copy_and_can_come_back() {
             .read("out/MEMORY.md")
             .contains("- [Small pull requests](feedback_small_prs.md) — refactor and behaviour")
     );
-    sandbox.run("review out --accept 1 --accept 8").ok();
+    sandbox.run("review out --accept 1 --accept 10").ok();
     assert_eq!(texts(&sandbox.path("out")), first);
 }
 

@@ -32,34 +32,59 @@ fn decisions(sandbox: &Sandbox) -> Value {
 }
 
 #[test]
-fn one_key_decides_each_question_and_enter_accepts_no_deletion() {
+fn the_riskiest_comes_first_and_enter_accepts_no_deletion() {
     let sandbox = result();
     let mut terminal = Terminal::start(sandbox.command("review out"));
-    assert!(terminal.answer("[1 of 4] merge 1", 'a').contains("a.md + b.md"));
-    terminal.answer("[2 of 4] merge 2", 'R');
-    assert!(terminal.answer("[3 of 4] delete 3", ENTER).contains("Indent with tabs."));
-    terminal.answer("[4 of 4] index 4", 's');
-    assert!(terminal.answer("Keep the (1)st", '2').contains("How often?"));
+    assert!(terminal.answer("[1 of 5] delete 3", ENTER).contains("Indent with tabs."));
+    assert!(terminal.answer("[2 of 5] conflict 1", '1').contains("How often?"));
+    assert!(terminal.answer("(y)es", ENTER).contains("[-Webhooks retry 8 times.-]"));
+    terminal.answer("[2 of 5] conflict 1", '2');
+    assert!(terminal.answer("(y)es", 'y').contains("[-Webhooks retry 5 times.-]"));
+    assert!(terminal.answer("[3 of 5] merge 1", 'a').contains("a.md + b.md"));
+    terminal.answer("[4 of 5] merge 2", 'R');
+    terminal.answer("[5 of 5] index 4", 's');
     assert_eq!(terminal.finish(), 0);
     assert_eq!(decisions(&sandbox), json!(["accepted", "rejected", null, null]));
     assert!(!sandbox.has("out/b.md") && sandbox.has("out/d.md") && sandbox.has("out/tabs.md"));
-    assert!(!sandbox.read("out/five.md").contains("5 times"));
+    assert!(!sandbox.read("out/five.md").contains("5 times") && sandbox.read("out/eight.md").contains("8 times"));
 }
 
 #[test]
-fn quitting_saves_and_the_next_review_asks_only_the_rest() {
+fn a_decision_can_be_changed_and_the_next_review_asks_only_the_rest() {
     let sandbox = result();
     let mut terminal = Terminal::start(sandbox.command("review out"));
-    terminal.answer("[1 of 4] merge 1", 'r');
-    terminal.answer("[2 of 4] merge 2", 'q');
+    terminal.answer("[1 of 5] delete 3", 'a');
+    terminal.answer("[2 of 5] conflict 1", 'p');
+    terminal.answer("delete 3, which you accepted", 'r');
+    terminal.answer("[2 of 5] conflict 1", 'q');
     assert_eq!(terminal.finish(), 0);
     let mut terminal = Terminal::start(sandbox.command("review out"));
-    terminal.answer("[1 of 3] merge 2", 's');
-    terminal.answer("[2 of 3] delete 3", 'a');
-    terminal.answer("[3 of 3] index 4", 's');
-    terminal.answer("Keep the (1)st", 'q');
+    terminal.answer("[1 of 4] conflict 1", 't');
+    terminal.answer("[1 of 1] conflict 1", 'b');
     assert_eq!(terminal.finish(), 0);
-    assert_eq!(decisions(&sandbox), json!(["rejected", null, "accepted", null]));
+    assert_eq!(decisions(&sandbox), json!(["accepted", "accepted", "rejected", "accepted"]));
+}
+
+#[test]
+fn a_long_operation_fits_the_screen_and_an_item_is_reworded_in_the_editor() {
+    let sandbox = Sandbox::indexed(&[("a.md", note("a", "project", "Build with make."))]);
+    let sandbox = sandbox.with("EDITOR", "ed").with("PAGER", "pager");
+    sandbox.script("bin/ed", "echo 'My own words.' > \"$1\"");
+    sandbox.script("bin/pager", "cat > paged");
+    let texts =
+        ('a'..='t').map(|letter| json!({"text": format!("{}{letter}{letter}.", "Some 새로운 words ".repeat(9))}));
+    sandbox.operate(json!({"op": "merge", "sources": ["a.md"], "target": "a.md", "body": texts.collect::<Value>()}));
+    let mut terminal = Terminal::start(sandbox.command("review out"));
+    let shown = terminal.answer("merge 1", 'm');
+    let shown = console::strip_ansi_codes(&shown);
+    assert!(shown.contains("more lines") && shown.lines().count() < 24, "{shown}");
+    assert!(shown.lines().all(|line| console::measure_text_width(line.trim()) <= 80), "{shown}");
+    terminal.answer("merge 1", 'i');
+    terminal.answer("merge 1.1", 'e');
+    assert!(terminal.answer("(y)es", 'y').contains("My own words."));
+    terminal.answer("merge 1.2", 'q');
+    assert_eq!(terminal.finish(), 0);
+    assert!(sandbox.read("paged").contains("tt.") && sandbox.read("out/a.md").contains("My own words."));
 }
 
 #[test]
@@ -67,8 +92,8 @@ fn an_interrupted_review_changes_nothing() {
     let sandbox = result();
     let before = tree(&sandbox.root);
     let mut terminal = Terminal::start(sandbox.command("review out"));
-    terminal.answer("[1 of 4] merge 1", 'r');
-    terminal.answer("[2 of 4] merge 2", CTRL_C);
+    terminal.answer("[1 of 5] delete 3", 'r');
+    terminal.answer("[2 of 5] conflict 1", CTRL_C);
     assert_eq!(terminal.finish(), 130);
     assert!(tree(&sandbox.root) == before);
 }

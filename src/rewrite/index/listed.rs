@@ -17,6 +17,8 @@ use crate::rewrite::rules::invention::Vetter;
 #[derive(Default)]
 pub struct Listed {
     pub position: usize,
+    /// The entry of the plan that its words come from.
+    pub item: Option<usize>,
     pub section: Option<String>,
     pub title: Option<String>,
     pub hook: Option<String>,
@@ -54,7 +56,8 @@ pub fn vet(relinker: &Relinker, after: &Memory, plan: &Plan, doubts: &Doubts, ch
                 continue;
             }
             let sources = sources_of.get(note.path.as_str()).map_or(&[][..], Vec::as_slice);
-            let mut vetter = Vetter::new(context, sources, INDEX);
+            let (mut vetter, mark, recorded) = (Vetter::new(context, sources, INDEX), listing.mark, changes.len());
+            vetter.is_vouched = mark.is_vouched;
             let section = vetter.wording("section", listing.section.trim_start_matches(['#', ' ']), changes);
             let mut listed =
                 Listed { position, section: section.map(|text| relinker.index_text(&text)), ..Listed::default() };
@@ -62,19 +65,25 @@ pub fn vet(relinker: &Relinker, after: &Memory, plan: &Plan, doubts: &Doubts, ch
                 context.protection.of(note).is_some() && context.entries_of(&note.path).next().is_some();
             if words_fit && !keeps_its_words {
                 let mut vet = |what: &'static str, text: &str| {
-                    if sources.iter().any(|source| doubts.is_repeated(&source.path, text)) {
+                    if !mark.is_vouched && sources.iter().any(|source| doubts.is_repeated(&source.path, text)) {
                         let reason = format!("the {what} repeats what was overruled in {}", note.path);
-                        changes.push(Change::new(Effect::Discarded, reason).to(text));
+                        changes.push(Change { can_override: true, ..Change::new(Effect::Discarded, reason).to(text) });
                         return None;
                     }
-                    if unmade.get(note.path.as_str()).is_some_and(|edits| states_any(relinker, note, edits, text)) {
+                    if !mark.is_vouched
+                        && unmade.get(note.path.as_str()).is_some_and(|edits| states_any(relinker, note, edits, text))
+                    {
                         let reason = format!("the {what} states a correction of {} that was not made", note.path);
-                        changes.push(Change::new(Effect::Discarded, reason).to(text));
+                        changes.push(Change { can_override: true, ..Change::new(Effect::Discarded, reason).to(text) });
                         return None;
                     }
                     vetter.wording(what, text, changes).map(|text| relinker.index_text(&text))
                 };
                 (listed.title, listed.hook) = (vet("title", &listing.title), vet("hook", &listing.hook));
+                listed.item = mark.item;
+            }
+            for change in &mut changes[recorded..] {
+                change.item = mark.item;
             }
             listings.insert(note.path.clone(), listed);
         }
@@ -145,5 +154,5 @@ fn outside(
         changes.push(Change::new(Effect::Discarded, why.to_string()).to(&listing.hook));
         return None;
     }
-    Some((line.target.to_owned(), Listed { position, section: None, title, hook }))
+    Some((line.target.to_owned(), Listed { position, item: listing.mark.item, section: None, title, hook }))
 }

@@ -32,7 +32,7 @@ use anyhow::{Result, bail};
 use super::links::Relinker;
 use super::options::Options;
 use super::outcome::{Change, Effect, Quote, Status, Verdict};
-use crate::memory::index::{Item, Role};
+use crate::memory::index::{self, Item, Role};
 use crate::memory::limit::Limit;
 use crate::memory::{Encoding, INDEX, Memory, Note};
 use crate::plan::{Op, Plan};
@@ -65,6 +65,7 @@ pub fn build(relinker: &Relinker, after: &Memory, plan: &Plan, options: &Options
     // A page's entry is made from what is on it.
     listings.retain(|path, _| !page::is_page(&lister, path));
     let mut built = Builder::run(&lister, &listings, &withdrawn, options.limit)?;
+    number_entries(&mut built, &listings);
     changes.append(&mut built.upkeep);
     if plan.index.is_empty() && changes.is_empty() {
         built.upkeep.append(&mut in_lists);
@@ -89,10 +90,19 @@ pub fn build(relinker: &Relinker, after: &Memory, plan: &Plan, options: &Options
         targets: Vec::new(),
         reason: reason.into(),
         problem,
+        can_override: false,
         changes,
         runs: Vec::new(),
     });
     Ok(built)
+}
+
+/// Gives each change that writes an entry of the plan the number of that entry.
+fn number_entries(built: &mut Indexed, listings: &Listings) {
+    for change in built.upkeep.iter_mut().filter(|change| matches!(change.effect, Effect::Reworded | Effect::Added)) {
+        let entry = change.new.as_ref().and_then(|line| index::entry(&built.after, INDEX, line));
+        change.item = entry.and_then(|entry| listings.get(&entry.note?)?.item);
+    }
 }
 
 /// The old items with the plan's entries among them.

@@ -9,10 +9,10 @@ use crate::facts::{Fact, Known};
 use crate::meaning::{self, contradictions};
 use crate::memory::stamp::is_stamp;
 use crate::memory::{Lines, Memory, Note};
-use crate::plan::{self, Part, Why};
+use crate::plan::{self, Mark, Part, Why};
 use crate::rewrite::draft::Line;
 use crate::rewrite::outcome::{Change, Effect, Quote};
-use crate::rewrite::reasons::{PutBack, Refusal};
+use crate::rewrite::reasons::{PutBack, Refusal, on_your_word};
 use crate::rewrite::rules::evidence::Subject;
 use crate::rewrite::rules::invention::Vetter;
 use crate::rewrite::rules::{Rules, loss};
@@ -43,6 +43,8 @@ pub struct Blocks<'a> {
     /// A block that is not here has not been mentioned so far.
     pub fates: BTreeMap<Block, Fate>,
     pub changes: Vec<Change>,
+    /// That of the drop which names each block.
+    marks: BTreeMap<Block, Mark>,
     /// For each source and each of its blocks, the blocks that it stands under.
     labels: Vec<Vec<Vec<usize>>>,
     /// For each source, its blocks that are stamps.
@@ -64,6 +66,7 @@ impl<'a> Blocks<'a> {
             sources,
             fates: BTreeMap::new(),
             changes: Vec::new(),
+            marks: BTreeMap::new(),
             labels,
             stamps,
             lookalikes: lookalikes(rules, sources),
@@ -163,9 +166,10 @@ impl<'a> Blocks<'a> {
         for part in body {
             if !part.text.trim().is_empty() {
                 let text = self.rules.context.unmask(&part.text, self.sources)?;
-                self.changes.extend(vetter.vet(&text)?);
+                self.changes.extend(vetter.vet_item(&text, part.mark)?);
                 let evidence = self.rules.evidence.against(Subject::Passage(&text), &part.evidence).unwrap_or_default();
-                self.changes.push(Change::new(Effect::Added, "new text").to(&text).citing(evidence));
+                self.changes
+                    .push(Change::new(Effect::Added, "new text").to(&text).citing(evidence).numbered(part.mark.item));
                 pieces.push(Piece::Text(text));
             }
             if !part.keep.is_empty() {
@@ -216,7 +220,8 @@ impl<'a> Blocks<'a> {
             }
             let (source, lines) = self.locate(&drop.span)?;
             for block in self.sources[source].blocks_in(&lines).map(|at| Block { source, at }) {
-                if drop.why != Why::Superseded || !named.contains_key(&block) {
+                let is_stricter = |other: &&plan::Drop| !other.mark.is_rejected && drop.why != Why::Superseded;
+                if drop.mark.is_rejected || named.get(&block).is_none_or(is_stricter) {
                     named.insert(block, drop);
                 }
             }
@@ -234,7 +239,10 @@ impl<'a> Blocks<'a> {
     }
 
     /// A `superseded` block is overruled by its evidence, or put back. A repeat is taken at its word for now.
-    pub fn drop(&mut self, drops: Drops) {
+    pub fn drop(&mut self, mut drops: Drops) {
+        self.marks.extend(drops.iter().map(|(block, drop)| (*block, drop.mark)));
+        let rejected = drops.extract_if(.., |_, drop| drop.mark.is_rejected);
+        self.fates.extend(rejected.map(|(block, _)| (block, Fate::PutBack(PutBack::Rejected))));
         let (superseded, repeats): (Vec<_>, Vec<_>) =
             drops.into_iter().partition(|(_, drop)| drop.why == Why::Superseded);
         self.fates.extend(repeats.into_iter().map(|(block, drop)| (block, Fate::Repeat(drop.why.clone()))));
@@ -243,7 +251,13 @@ impl<'a> Blocks<'a> {
             let old = self.quote(first, last);
             let fate = match self.rules.evidence.against(Subject::Passage(&old.text), &drop.evidence) {
                 Ok(evidence) => {
-                    self.changes.push(Change::new(Effect::Overruled, "dropped as superseded").of(old).citing(evidence));
+                    let change = Change::new(Effect::Overruled, "dropped as superseded").numbered(drop.mark.item);
+                    self.changes.push(change.of(old).citing(evidence));
+                    Fate::Overruled
+                }
+                Err(why) if drop.mark.is_vouched => {
+                    self.changes
+                        .push(Change::new(Effect::Overruled, on_your_word(&why)).numbered(drop.mark.item).of(old));
                     Fate::Overruled
                 }
                 Err(why) => Fate::PutBack(PutBack::NotOverruled(why)),
@@ -252,9 +266,12 @@ impl<'a> Blocks<'a> {
         }
     }
 
+    /// Those that are still to be checked, since the user has not vouched for them.
     pub fn repeats(&self) -> Vec<(Block, Why)> {
         let repeat = |(block, fate): (&Block, &Fate)| match fate {
-            Fate::Repeat(why) => Some((*block, why.clone())),
+            Fate::Repeat(why) if !self.marks.get(block).is_some_and(|mark| mark.is_vouched) => {
+                Some((*block, why.clone()))
+            }
             _ => None,
         };
         self.fates.iter().filter_map(repeat).collect()
@@ -300,7 +317,11 @@ impl<'a> Blocks<'a> {
     /// Records what became of the blocks that were not simply kept. `live` is the text of the new notes.
     pub fn record(&mut self, live: &str) {
         let repeats = self.runs(|fate| matches!(fate, Fate::Repeat(_)));
-        for (old, fate) in repeats.into_iter().chain(self.runs(|fate| !matches!(fate, Fate::Repeat(_) | Fate::Kept))) {
+        for (old, fate, item) in
+            repeats.into_iter().chain(self.runs(|fate| !matches!(fate, Fate::Repeat(_) | Fate::Kept)))
+        {
+            let can_override =
+                item.is_some() && matches!(&fate, Fate::PutBack(why) | Fate::Archived(Some(why)) if why.is_heuristic());
             let change = match fate {
                 Fate::Repeat(why) => Change {
                     unmatched: loss::unmatched(&old.text, live),
@@ -314,15 +335,20 @@ impl<'a> Blocks<'a> {
                 Fate::LinksToArchive => Change::new(Effect::Relinked, GATHERED),
                 Fate::Kept | Fate::Copy | Fate::Overruled => continue,
             };
-            self.changes.push(change.of(old));
+            self.changes.push(Change { item, can_override, ..change.of(old) });
         }
     }
 
-    /// Each run of neighbouring blocks that share a fate, quoted.
-    fn runs(&self, test: impl Fn(&Fate) -> bool) -> Vec<(Quote, Fate)> {
+    /// Each run of neighbouring blocks that share a fate, quoted, and its item if one drop names all of it.
+    fn runs(&self, test: impl Fn(&Fate) -> bool) -> Vec<(Quote, Fate, Option<usize>)> {
         let blocks: Vec<(&Block, &Fate)> = self.fates.iter().filter(|(_, fate)| test(fate)).collect();
         let runs = blocks.chunk_by(|(a, fate), (b, same)| a.next() == **b && fate == same);
-        runs.map(|run| (self.quote(*run[0].0, *run[run.len() - 1].0), run[0].1.clone())).collect()
+        let item_of = |block: &Block| self.marks.get(block).and_then(|mark| mark.item);
+        let quoted = |run: &[(&Block, &Fate)]| {
+            let item = item_of(run[0].0).filter(|item| run.iter().all(|(block, _)| item_of(block) == Some(*item)));
+            (self.quote(*run[0].0, *run[run.len() - 1].0), run[0].1.clone(), item)
+        };
+        runs.map(quoted).collect()
     }
 }
 

@@ -14,7 +14,7 @@ use crate::rewrite::archive::{self, label};
 use crate::rewrite::context::Context;
 use crate::rewrite::draft::Line;
 use crate::rewrite::outcome::{Change, Effect, Quote};
-use crate::rewrite::reasons::Refusal;
+use crate::rewrite::reasons::{Refusal, on_your_word};
 use crate::rewrite::rules::evidence::Subject;
 use crate::rewrite::rules::invention::Vetter;
 use crate::rewrite::rules::{Rules, loss};
@@ -26,7 +26,27 @@ struct Deletion<'a> {
 }
 
 pub fn propose(rules: &Rules, delete: &Delete, sources: Vec<Arc<Note>>) -> Result<Proposal, Refusal> {
-    let (context, note) = (rules.context, &sources[0]);
+    match by_the_rules(rules, delete, &sources[0]) {
+        Err(why) if delete.mark.is_vouched && why.is_heuristic() => overridden(rules, delete, &sources[0], &why),
+        proposed => proposed,
+    }
+}
+
+/// The note goes on the user's word, but its links still need a place to go.
+fn overridden(rules: &Rules, delete: &Delete, note: &Arc<Note>, why: &Refusal) -> Result<Proposal, Refusal> {
+    let (context, evidence) = (rules.context, rules.evidence.at_face_value(&delete.evidence));
+    let successor = evidence.iter().find_map(|quote| context.before.notes.get(&quote.file));
+    let deletion = Deletion { context, note, evidence: Vec::new() };
+    if successor.is_none() {
+        deletion.ensure_unlinked()?;
+    }
+    let mut proposal = deletion.superseded(successor.map(AsRef::as_ref));
+    proposal.changes.iter_mut().for_each(|change| change.reason = on_your_word(why));
+    Ok(proposal)
+}
+
+fn by_the_rules(rules: &Rules, delete: &Delete, note: &Arc<Note>) -> Result<Proposal, Refusal> {
+    let context = rules.context;
     if let Why::Unknown(why) = &delete.why {
         return Err(Refusal::UnknownWhy(why.clone()));
     }

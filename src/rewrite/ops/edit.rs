@@ -9,10 +9,10 @@ use crate::memory::{Memory, Note, link};
 use crate::plan::Edit;
 use crate::rewrite::draft::{Line, close_gap, join};
 use crate::rewrite::outcome::{Change, Effect, Quote};
-use crate::rewrite::reasons::{Mismatch, Refusal};
+use crate::rewrite::reasons::{Mismatch, Refusal, on_your_word};
 use crate::rewrite::rules::evidence::Subject;
 use crate::rewrite::rules::invention::Vetter;
-use crate::rewrite::rules::{Rules, loss, personal};
+use crate::rewrite::rules::{Rules, loss};
 use crate::text::matches;
 
 struct Applied<'a> {
@@ -48,7 +48,8 @@ pub fn apply(
     if edits.is_empty() {
         return Ok(Vec::new());
     }
-    let mut fallen = Fallen::new();
+    let rejected = edits.iter().enumerate().filter(|(_, edit)| edit.mark.is_rejected);
+    let mut fallen: Fallen = rejected.map(|(at, _)| (at, Refusal::Rejected)).collect();
     loop {
         let (mut trial, mut applied, mut unused) = (body.clone(), Vec::new(), fallen.clone());
         for (at, edit) in edits.iter().enumerate().filter(|(at, _)| !fallen.contains_key(at)) {
@@ -75,7 +76,8 @@ fn not_used(edit: &Edit, why: &Refusal) -> Change {
         Refusal::EditMismatch { .. } => why.to_string(),
         _ => Refusal::EditUnused { old: edit.old.clone(), why: Box::new(why.clone()) }.to_string(),
     };
-    Change { new: Some(edit.new.clone()).filter(|new| !new.is_empty()), ..Change::new(Effect::Discarded, reason) }
+    let new = Some(edit.new.clone()).filter(|new| !new.is_empty());
+    Change { new, can_override: why.is_heuristic(), ..Change::new(Effect::Discarded, reason).numbered(edit.mark.item) }
 }
 
 /// The changes, or the edits that fail by a fault of their own. `unwritten` is what unused edits would have written.
@@ -90,14 +92,20 @@ fn judge_all(
     let untouched =
         Known::of(&body.iter().filter(|line| !line.edited).flat_map(|line| [&line.text, "\n"]).collect::<String>());
     let mut weigh = |applied: &Applied| {
-        let mut change = judge(rules, applied, &untouched)?;
+        let mark = applied.edit.mark;
+        let mut change = match judge(rules, applied, &untouched) {
+            Err(why) if mark.is_vouched => Change::new(Effect::Overruled, on_your_word(&why)),
+            judged => judged?,
+        };
         let new = if renames_part_of_a_path(applied, &change.evidence) { &applied.edit.new } else { &applied.now };
-        let mut changes = if change.effect == Effect::Relinked { Vec::new() } else { vetter.vet(new)? };
+        let mut changes = if change.effect == Effect::Relinked { Vec::new() } else { vetter.vet_item(new, mark)? };
         if change.effect == Effect::Reworded {
             change.unmatched = loss::unmatched(&applied.was, &text);
-            ensure_not_half_a_move(&change.unmatched, unwritten)?;
+            if !mark.is_vouched {
+                ensure_not_half_a_move(&change.unmatched, unwritten)?;
+            }
         }
-        changes.push(change.of(applied.old.clone()).to(&applied.now));
+        changes.push(change.of(applied.old.clone()).to(&applied.now).numbered(mark.item));
         Ok(changes)
     };
     let (mut changes, mut failed) = (Vec::new(), Vec::<(usize, &Applied, Refusal)>::new());
@@ -159,7 +167,7 @@ fn judge(rules: &Rules, applied: &Applied, untouched: &Known) -> Result<Change, 
         None if only_adds_dates(&applied.was, now) => {
             Ok(Change::new(Effect::Reworded, "a relative date is spelled out"))
         }
-        None => Ok(Change::new(Effect::Reworded, personal::UNBACKED_EDIT)),
+        None => Ok(Change { is_unbacked: true, ..Change::new(Effect::Reworded, evidence.of_edit()) }),
     }
 }
 

@@ -30,6 +30,7 @@ use crate::memory::Note;
 use crate::plan::Operation;
 pub use proposal::Proposal;
 pub use repair::REPAIRED;
+pub use stale::follow_answer;
 
 pub fn propose(rules: &Rules, operation: &Operation, version: u32, safe_only: bool) -> Result<Proposal, Refusal> {
     if operation.version() > version {

@@ -55,6 +55,7 @@ pub fn propose(
     let drops = blocks.named_by(&reshape.drops)?;
     blocks.drop(drops);
     let homes: Vec<usize> = (0..sources.len()).map(|source| home(&blocks, source, &parts)).collect();
+    put_back_rejected(&blocks, &mut parts, &homes);
     put_back_rules(&mut blocks, &mut parts, &homes);
 
     let mut proposal = build(rules, blocks.clone(), parts.clone(), &homes, &reshape.edits, &mut vetter)?;
@@ -147,6 +148,15 @@ fn members(parts: &[Part], homes: &[usize]) -> Vec<BTreeSet<usize>> {
         if own.is_empty() { (0..homes.len()).collect() } else { own }
     };
     parts.iter().enumerate().map(of_part).collect()
+}
+
+/// What the user would not have dropped stays live, in the part that has the text before it.
+fn put_back_rejected(blocks: &Blocks, parts: &mut [Part], homes: &[usize]) {
+    for block in blocks.with_fate(|fate| *fate == Fate::PutBack(PutBack::Rejected)) {
+        let has_previous = |part: &Part| part.pieces.iter().filter_map(Piece::block).any(|kept| kept.next() == block);
+        let at = parts.iter().position(has_previous).unwrap_or(homes[block.source]);
+        parts[at].pieces = layout::put_back(blocks.sources, &parts[at].pieces, &[block].into());
+    }
 }
 
 /// The opening block of a `user` or `feedback` note is its rule, which stays live unless evidence overrules it.

@@ -35,15 +35,25 @@ pub fn correct_labels(context: &Context, proposal: &mut Proposal) {
     if overruling.is_empty() || drafts.is_empty() {
         return;
     }
+    let overruled = Overruled::new(context, sources, &overruling, without_labels(drafts, sources));
+    drafts.iter_mut().for_each(|draft| overruled.in_labels(draft, changes));
+}
+
+/// The same for the answer to a conflict, whose new text holds although it may stand in another note.
+pub fn follow_answer(
+    context: &Context,
+    sources: &[Arc<Note>],
+    draft: &mut Draft,
+    answer: Change,
+    changes: &mut Vec<Change>,
+) {
+    let live = without_labels(std::slice::from_ref(draft), sources) + "\n" + answer.new.as_deref().unwrap_or("");
+    Overruled::new(context, sources, &[answer], live).in_labels(draft, changes);
+}
+
+fn without_labels(drafts: &[Draft], sources: &[Arc<Note>]) -> String {
     let is_text = |line: &&Line| title_in(line, sources).is_none() && !line.text.starts_with(FROM_DESCRIPTION);
-    let live =
-        drafts.iter().flat_map(|draft| &draft.body).filter(is_text).flat_map(|line| [&line.text, "\n"]).collect();
-    let overruled = Overruled::new(context, sources, &overruling, live);
-    for draft in drafts {
-        overruled.in_description(draft, changes);
-        overruled.in_names(draft, changes);
-        overruled.in_body(draft, changes);
-    }
+    drafts.iter().flat_map(|draft| &draft.body).filter(is_text).flat_map(|line| [&line.text, "\n"]).collect()
 }
 
 /// The source whose title this heading is, and its words.
@@ -71,6 +81,12 @@ impl<'a> Overruled<'a> {
         let (old_facts, old_words) = (Known::of(&old), terms(&old));
         let (live_facts, live_words) = (Known::of(&live), terms(&live));
         Self { context, sources, changes, old, old_facts, old_words, live, live_facts, live_words }
+    }
+
+    fn in_labels(&self, draft: &mut Draft, changes: &mut Vec<Change>) {
+        self.in_description(draft, changes);
+        self.in_names(draft, changes);
+        self.in_body(draft, changes);
     }
 
     fn in_description(&self, draft: &mut Draft, changes: &mut Vec<Change>) {

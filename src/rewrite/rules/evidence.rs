@@ -110,6 +110,15 @@ impl<'a> Evidence<'a> {
         if counted.is_empty() { Err(problem) } else { Ok(counted) }
     }
 
+    /// The cited spans that outlast the plan, whatever their subject.
+    pub fn at_face_value(&self, cited: &[String]) -> Vec<Quote> {
+        let lasting = |span: &String| {
+            let (note, lines) = self.citable(span).ok()?;
+            (!self.lasting(note, lines.clone()).trim().is_empty()).then(|| Quote::new(note, &lines))
+        };
+        cited.iter().filter_map(lasting).collect()
+    }
+
     fn weigh(&self, subject: Subject, span: &str) -> Result<Quote, Flaw> {
         let (quote, cited) = match self.context.passage(span) {
             Some(passage) => (passage.clone(), Cited { text: passage.text.clone(), heading: "", blocks: 1 }),

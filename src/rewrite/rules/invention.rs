@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::facts::{Fact, Kind, Known};
 use crate::memory::link::{self, Link};
 use crate::memory::{Lines, Note, Target};
+use crate::plan::Mark;
 use crate::rewrite::context::Context;
 use crate::rewrite::outcome::{Change, Effect, Quote};
 use crate::rewrite::reasons::Refusal;
@@ -33,6 +34,8 @@ pub struct Vetter<'a> {
     unwritten: Vec<Fact>,
     /// The file that the new text will stand in.
     pub place: String,
+    /// While this is set, the user answers for the facts of the text. Its links and secrets are checked all the same.
+    pub is_vouched: bool,
 }
 
 impl<'a> Vetter<'a> {
@@ -43,7 +46,15 @@ impl<'a> Vetter<'a> {
             known.add(&note.title());
             context.entries_of(&note.path).for_each(|item| known.add(&format!("{}\n\n{}", item.section, item.text)));
         }
-        Self { context, notes, known, unused_edits: Vec::new(), unwritten: Vec::new(), place: place.into() }
+        Self {
+            context,
+            notes,
+            known,
+            unused_edits: Vec::new(),
+            unwritten: Vec::new(),
+            place: place.into(),
+            is_vouched: false,
+        }
     }
 
     /// Adds what is cited, all of which must exist.
@@ -65,6 +76,14 @@ impl<'a> Vetter<'a> {
         }
     }
 
+    /// [`Self::vet`] for the text of one item.
+    pub fn vet_item(&mut self, text: &str, mark: Mark) -> Result<Vec<Change>, Refusal> {
+        self.is_vouched = mark.is_vouched;
+        let vetted = self.vet(text);
+        self.is_vouched = false;
+        Ok(vetted?.into_iter().map(|change| change.numbered(mark.item)).collect())
+    }
+
     /// Checks new text, and quotes where each fact from elsewhere in the folder stands.
     pub fn vet(&mut self, text: &str) -> Result<Vec<Change>, Refusal> {
         let before = self.context.before;
@@ -81,6 +100,9 @@ impl<'a> Vetter<'a> {
             }
         }
         let mut borrowed = Vec::new();
+        if self.is_vouched {
+            return Ok(borrowed);
+        }
         let is_new =
             |fact: &Fact| !self.known.has(fact) && !self.known.has_parts_of(fact, &prose) && !self.is_implied(fact);
         for fact in self.known.lacks(&prose).into_iter().filter(is_new) {
@@ -142,7 +164,10 @@ impl<'a> Vetter<'a> {
                 line
             }),
             Err(Unused { line, why }) => {
-                changes.push(Change::new(Effect::Discarded, why.to_string()).to(line));
+                changes.push(Change {
+                    can_override: why.is_heuristic(),
+                    ..Change::new(Effect::Discarded, why.to_string()).to(line)
+                });
                 None
             }
         }

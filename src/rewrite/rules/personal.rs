@@ -20,9 +20,6 @@ const RESTATED: f32 = 0.45;
 /// Two sentences that each have this share of the other's words are versions of one.
 const TWINS: f32 = 0.6;
 
-/// The reason of the change that an edit makes when no evidence counts for it.
-pub const UNBACKED_EDIT: &str = "edited without evidence";
-
 pub fn needs_consent(sources: &[Arc<Note>], live: &[Draft], is_archived: bool, changes: &[Change]) -> Option<Withheld> {
     let personal: Vec<&Note> = sources.iter().map(AsRef::as_ref).filter(|note| note.is_personal()).collect();
     let kind = |note: &Note| note.kind().unwrap_or_default().to_lowercase();
@@ -55,7 +52,7 @@ fn is_reworded(note: &Note, changes: &[Change]) -> bool {
     let loses_rule =
         |change: &Change| change.effect == Effect::Dropped && change.unmatched.iter().any(|sentence| is_rule(sentence));
     let mut own = changes.iter().filter(|change| change.old.as_ref().is_some_and(|old| old.file == note.path));
-    own.any(|change| change.reason == UNBACKED_EDIT || (has_new_text && loses_rule(change)))
+    own.any(|change| change.is_unbacked || (has_new_text && loses_rule(change)))
 }
 
 /// Whether new text or a new description says otherwise than a part of `note` that no evidence overrules.
@@ -97,7 +94,9 @@ fn has_twin(old: &str, new: &str) -> bool {
 }
 
 fn is_hearsay(change: &Change) -> bool {
-    change.effect == Effect::Overruled && change.evidence.iter().all(|quote| quote.is_the_assistants())
+    change.effect == Effect::Overruled
+        && !change.evidence.is_empty()
+        && change.evidence.iter().all(|quote| quote.is_the_assistants())
 }
 
 fn is_emptied(note: &Note, body: &[Line]) -> bool {

@@ -52,10 +52,12 @@ impl Terminal {
     pub fn answer(&mut self, question: &str, key: char) -> String {
         let mut shown = String::new();
         wait_until(question, || {
+            // Asked first, so that all that was written before it began to wait is read.
+            let is_waiting = self.takes_single_keys();
             self.refresh();
             shown = String::from_utf8_lossy(&self.screen[self.answered..]).into_owned();
             assert!(self.child.try_wait().unwrap().is_none(), "it ended before `{question}`:\n{shown}");
-            shown.contains(question) && self.takes_single_keys()
+            shown.contains(question) && is_waiting
         });
         self.answered = self.screen.len();
         write!(self.keyboard, "{key}").unwrap();

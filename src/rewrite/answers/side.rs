@@ -1,0 +1,63 @@
+//! One side of a conflict, narrowed to the sentence that the report shows.
+
+use std::ops::Range;
+
+use crate::facts::Known;
+use crate::meaning::contradictions;
+use crate::rewrite::draft::{Line, join};
+use crate::rewrite::outcome::Quote;
+use crate::text::closest::at_odds;
+use crate::text::matches;
+use crate::text::terms::{coverage, terms};
+
+/// A sentence with this share of a side's words is on its subject.
+const SAME_SUBJECT: f32 = 0.5;
+
+/// For each of `quotes`, its sentence at odds with the others, and the lines that this stands on.
+pub fn sentences(quotes: &[Quote], question: &str) -> Vec<Quote> {
+    let texts: Vec<&str> = quotes.iter().map(|quote| quote.text.as_str()).collect();
+    let narrowed = |(quote, sentence): (&Quote, &str)| {
+        let start = sentence.as_ptr().addr() - quote.text.as_ptr().addr();
+        let line_at = |at: usize| (quote.line + quote.text[..at].matches('\n').count()).min(quote.last_line);
+        let (line, last_line) = (line_at(start), line_at(start + sentence.len()));
+        Quote { line, last_line, text: sentence.to_owned(), ..quote.clone() }
+    };
+    quotes.iter().zip(at_odds(&texts, question)).map(narrowed).collect()
+}
+
+/// Whether `text` says what `side` does, and not what `other` does.
+pub fn takes(text: &str, side: &str, other: &str) -> bool {
+    let (words, ours, theirs) = (terms(text), terms(side), terms(other));
+    if coverage(&ours, &words) < SAME_SUBJECT || !contradictions(side, text).is_empty() {
+        return false;
+    }
+    let said = Known::of(text);
+    let states = |one: &str, not: &str| Known::of(not).lacks(one).iter().any(|fact| said.has(fact));
+    if !Known::of(other).lacks(side).is_empty() {
+        return states(side, other) && !states(other, side);
+    }
+    !contradictions(other, text).is_empty()
+        || (&ours - &theirs).intersection(&words).count() > (&theirs - &ours).intersection(&words).count()
+}
+
+/// The lines of `body` that a range of its text touches.
+pub fn lines_at(text: &str, at: &Range<usize>) -> Range<usize> {
+    let first = text[..at.start].matches('\n').count();
+    first..first + text[at.clone()].matches('\n').count() + 1
+}
+
+/// Whether `line` was copied from the lines of `side`, or is an excerpt of its note, which has no line number.
+pub fn is_from(line: &Line, side: &Quote) -> bool {
+    let is_its = |number: usize| number == 0 || (side.line..=side.last_line).contains(&number);
+    line.from.as_ref().is_some_and(|(note, number)| note.path == side.file && is_its(*number))
+}
+
+/// Where the sentence of `side` stands in the text of `body`. The same words elsewhere may be on another subject.
+pub fn places(body: &[Line], side: &Quote) -> Vec<Range<usize>> {
+    let text = join(body);
+    // All the lines that an edit writes have the number of its first.
+    let is_edited = |line: &Line| line.edited && line.source() == Some(&side.file);
+    let mut found = matches(&text, &side.text);
+    found.retain(|at| body[lines_at(&text, at)].iter().any(|line| is_from(line, side) || is_edited(line)));
+    found
+}

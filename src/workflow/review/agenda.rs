@@ -1,0 +1,104 @@
+//! What a review asks, the riskiest first.
+
+use std::collections::BTreeSet;
+
+use super::Review;
+use crate::plan::{Op, Operation};
+use crate::report::reversals::{self, Reversal};
+use crate::rewrite::{Effect, Id, Item, Status, Verdict};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Step {
+    /// An operation, or one item of it.
+    Change(Id),
+    Conflict(usize),
+}
+
+/// In the order in which they are asked.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Risk {
+    ReversesYourRule,
+    Withheld,
+    Reverses,
+    Conflict,
+    LosesRule,
+    /// Nothing of it is in the copy, but the user may know better than the guard.
+    Refused,
+    Routine,
+}
+
+impl Review<'_> {
+    /// All that is undecided.
+    pub fn agenda(&self) -> Vec<Step> {
+        let mut steps = Vec::new();
+        for verdict in self.undecided() {
+            let items = self.risky_items(verdict);
+            if !self.is_only(verdict, &items) {
+                steps.extend(self.risk(verdict, &[]).map(|risk| (risk, Step::Change(Id::whole(verdict.id)))));
+            }
+            steps.extend(items.into_iter().map(|(risk, id)| (risk, Step::Change(id))));
+        }
+        steps.extend(self.report().open_conflicts().map(|conflict| (Risk::Conflict, Step::Conflict(conflict.id))));
+        steps.sort_by_key(|(risk, _)| *risk);
+        steps.into_iter().map(|(_, step)| step).collect()
+    }
+
+    /// The undecided operations that delete no note, take no rule out of the live notes, and reverse nothing unseen.
+    pub fn routine(&self) -> Vec<Id> {
+        let is_routine = |verdict: &&Verdict| self.risk(verdict, &self.risky_items(verdict)) == Some(Risk::Routine);
+        self.undecided().filter(is_routine).map(|verdict| Id::whole(verdict.id)).collect()
+    }
+
+    /// Every item of an operation; of the index, the entries that change.
+    pub fn items(&self, verdict: &Verdict) -> Vec<Id> {
+        let all = (1..=Item::all(self.plan(), verdict.id).len()).map(|item| Id::item(verdict.id, item));
+        let has_change = |id: &Id| verdict.changes.iter().any(|change| change.item == id.item);
+        all.filter(|id| verdict.op != Op::Index || has_change(id) || self.decision(*id).is_some()).collect()
+    }
+
+    fn undecided(&self) -> impl Iterator<Item = &Verdict> {
+        self.report().operations.iter().filter(|verdict| verdict.decision.is_none())
+    }
+
+    fn risk_of_reversal(&self, reversal: &Reversal) -> Risk {
+        let is_yours = self.report().user_notes.iter().any(|note| reversal.old.place.starts_with(note));
+        if is_yours { Risk::ReversesYourRule } else { Risk::Reverses }
+    }
+
+    /// The undecided items that reverse a statement, and the edits that a heuristic stopped.
+    fn risky_items(&self, verdict: &Verdict) -> Vec<(Risk, Id)> {
+        let reversals = reversals::among(&verdict.changes);
+        let reversing = reversals.iter().filter_map(|found| Some((self.risk_of_reversal(found), found.item?)));
+        let stopped = verdict.changes.iter().filter(|change| change.can_override && change.effect == Effect::Discarded);
+        let stopped =
+            stopped.filter(|_| verdict.op != Op::Index).filter_map(|change| Some((Risk::Refused, change.item?)));
+        let all = reversing.chain(stopped).map(|(risk, item)| (risk, Id::item(verdict.id, item)));
+        let mut seen = BTreeSet::new();
+        all.filter(|(_, id)| self.decision(*id).is_none() && seen.insert(*id)).collect()
+    }
+
+    /// Whether deciding `items` decides the operation.
+    fn is_only(&self, verdict: &Verdict, items: &[(Risk, Id)]) -> bool {
+        let is_asked = |item: usize| {
+            let id = Id::item(verdict.id, item);
+            self.decision(id).is_some() || items.iter().any(|(risk, other)| *other == id && *risk != Risk::Refused)
+        };
+        let operation = self.plan().operations.get(verdict.id - 1);
+        matches!(operation, Some(Operation::Fix(fix)) if fix.description.is_empty() && (1..=fix.edits.len()).all(is_asked))
+            && !items.is_empty()
+    }
+
+    /// That of an operation together with `items`. `None` if there is nothing to decide.
+    fn risk(&self, verdict: &Verdict, items: &[(Risk, Id)]) -> Option<Risk> {
+        let loses_rule = self.report().brief().retreats.iter().any(|retreat| retreat.operation == verdict.id);
+        let own = match verdict.status {
+            Status::Refused => return verdict.can_override.then_some(Risk::Refused),
+            Status::Withheld => Risk::Withheld,
+            Status::Review if loses_rule || verdict.op == Op::Delete => Risk::LosesRule,
+            Status::Review | Status::Safe => Risk::Routine,
+        };
+        let reversals = reversals::among(&verdict.changes);
+        let whole = reversals.iter().filter(|found| found.item.is_none()).map(|found| self.risk_of_reversal(found));
+        whole.chain(items.iter().map(|(risk, _)| *risk).filter(|risk| *risk != Risk::Refused)).chain([own]).min()
+    }
+}
