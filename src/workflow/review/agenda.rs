@@ -60,15 +60,22 @@ impl Review<'_> {
         self.report().operations.iter().filter(|verdict| verdict.decision.is_none())
     }
 
-    fn risk_of_reversal(&self, reversal: &Reversal) -> Risk {
-        let is_yours = self.report().user_notes.iter().any(|note| reversal.old.place.starts_with(note));
-        if is_yours { Risk::ReversesYourRule } else { Risk::Reverses }
+    /// The risk of each statement that an operation reverses, and its item. Finding them is slow, so the brief's are used.
+    fn reversals(&self, verdict: &Verdict) -> Vec<(Risk, Option<usize>)> {
+        let weigh = |found: &Reversal| {
+            let is_yours = self.report().user_notes.iter().any(|note| found.old.place.starts_with(note));
+            (if is_yours { Risk::ReversesYourRule } else { Risk::Reverses }, found.item)
+        };
+        if !verdict.status.is_applied() {
+            return reversals::among(&verdict.changes).iter().map(weigh).collect();
+        }
+        let all = self.report().brief().reversals.iter();
+        all.filter(|(operation, _)| *operation == Some(verdict.id)).map(|(_, found)| weigh(found)).collect()
     }
 
     /// The undecided items that reverse a statement, and the edits that a heuristic stopped.
     fn risky_items(&self, verdict: &Verdict) -> Vec<(Risk, Id)> {
-        let reversals = reversals::among(&verdict.changes);
-        let reversing = reversals.iter().filter_map(|found| Some((self.risk_of_reversal(found), found.item?)));
+        let reversing = self.reversals(verdict).into_iter().filter_map(|(risk, item)| Some((risk, item?)));
         let stopped = verdict.changes.iter().filter(|change| change.can_override && change.effect == Effect::Discarded);
         let stopped =
             stopped.filter(|_| verdict.op != Op::Index).filter_map(|change| Some((Risk::Refused, change.item?)));
@@ -97,8 +104,7 @@ impl Review<'_> {
             Status::Review if loses_rule || verdict.op == Op::Delete => Risk::LosesRule,
             Status::Review | Status::Safe => Risk::Routine,
         };
-        let reversals = reversals::among(&verdict.changes);
-        let whole = reversals.iter().filter(|found| found.item.is_none()).map(|found| self.risk_of_reversal(found));
+        let whole = self.reversals(verdict).into_iter().filter(|(_, item)| item.is_none()).map(|(risk, _)| risk);
         whole.chain(items.iter().map(|(risk, _)| *risk).filter(|risk| *risk != Risk::Refused)).chain([own]).min()
     }
 }
