@@ -2,12 +2,13 @@
 //! no reversal, conflict or operation is ever left out, and sentences are cut shorter when there are many.
 
 use super::Report;
-use super::narrow::{Marked, Statement, around_changes, closest, statements};
+use super::narrow::{Marked, Statement, around_changes, beginning};
 use super::retreats::{self, Retreat};
 use super::reversals::{self, Reversal};
 use super::words::Mark;
 use crate::plan::Op;
 use crate::rewrite::{Effect, Question, Status, Verdict};
+use crate::text::closest::statements;
 use crate::text::{clip, count};
 
 /// 1,200 words, less the title, the figures and the headings.
@@ -134,17 +135,19 @@ fn capitalised(text: &str) -> String {
     chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
 }
 
-/// The question, and of each side the one sentence that is nearest to it and to the other side.
+/// The question, and of each side the sentence that an answer would keep or remove.
 pub fn conflict(conflict: &Question, width: usize) -> Entry {
-    let nearest = |at: usize| closest(&conflict.quotes[at].text, &conflict.question);
+    let sides = &conflict.sentences;
     let side = |at: usize| {
-        let others = (0..conflict.quotes.len()).filter(|other| *other != at).map(nearest);
+        let others = (0..sides.len()).filter(|other| *other != at).map(|other| sides[other].text.as_str());
         let subject = others.chain([conflict.question.as_str()]).collect::<Vec<_>>().join("\n");
         let name = ["First: ", "Second: "].get(at).unwrap_or(&"Also: ");
-        quoted(name, &Statement::closest(&conflict.quotes[at], &subject), width)
+        quoted(name, &Statement::about(&sides[at], &sides[at].text, &subject), width)
     };
-    let question = vec![said(clip(&conflict.question, width + 40))];
-    let lines = [question].into_iter().chain((0..conflict.quotes.len()).map(side)).collect();
+    let mut question = vec![said(beginning(&conflict.question, width + 40))];
+    question.extend(conflict.open_since.iter().map(|day| aside(format!(" (open since {day})"))));
+    question.extend(conflict.problem.iter().map(|why| aside(format!(" Your answer did not settle it: {why}."))));
+    let lines = [question].into_iter().chain((0..sides.len()).map(side)).collect();
     Entry { id: conflict.id.to_string(), operation: None, lines }
 }
 

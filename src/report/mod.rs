@@ -162,7 +162,9 @@ impl Report {
         let Totals { content, link, metadata, .. } = self.verify.totals;
         match content + link + metadata {
             0 => "nothing unexplained".into(),
-            number => format!("{} that no operation explains, which points to a bug in memdream", count(number, "finding")),
+            number => {
+                format!("{} that no operation explains, which points to a bug in memdream", count(number, "finding"))
+            }
         }
     }
 

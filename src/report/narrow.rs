@@ -2,8 +2,9 @@
 
 use super::words::{self, Mark};
 use crate::rewrite::Quote;
+use crate::text::closest::{closest, statements};
 use crate::text::markdown::heading;
-use crate::text::sentences::{clauses, sentences};
+use crate::text::sentences::clauses;
 use crate::text::terms::terms;
 use crate::text::{is_cjk, squash};
 
@@ -27,8 +28,13 @@ impl Statement {
 
     /// The sentence of `quote` that has most in common with `other`.
     pub fn closest(quote: &Quote, other: &str) -> Self {
-        let wanted = terms(other);
-        Self::new(quote, closest(&quote.text, other)).focused(|clause| terms(clause).intersection(&wanted).count())
+        Self::about(quote, closest(&quote.text, other), other)
+    }
+
+    /// With the focus on what `text` has in common with `subject`.
+    pub fn about(quote: &Quote, text: &str, subject: &str) -> Self {
+        let wanted = terms(subject);
+        Self::new(quote, text).focused(|clause| terms(clause).intersection(&wanted).count())
     }
 
     /// With the focus on the first of its clauses that has most `weight`.
@@ -62,18 +68,6 @@ pub fn beginning(text: &str, length: usize) -> String {
 pub fn plain(text: &str) -> String {
     let text = heading(text).map_or(text, |(_, words)| words).replace("**", "");
     squash(text.trim_start_matches("How to apply: "))
-}
-
-/// The sentences of `text`, leaving out frontmatter.
-pub fn statements(text: &str) -> Vec<&str> {
-    let body = text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---")).map_or(text, |(_, body)| body);
-    sentences(body).into_iter().map(|range| &body[range]).collect()
-}
-
-pub fn closest<'t>(text: &'t str, other: &str) -> &'t str {
-    let wanted = terms(other);
-    let likeness = |sentence: &&str| (heading(sentence).is_none(), terms(sentence).intersection(&wanted).count());
-    statements(text).into_iter().rev().max_by_key(likeness).unwrap_or(text)
 }
 
 /// Both texts without the sentences that they start and end with alike.

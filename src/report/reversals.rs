@@ -1,8 +1,9 @@
 //! The statements that a rewrite reverses or corrects, whatever operation does it.
 
+use crate::text::closest::{closest, statements};
 use std::collections::BTreeMap;
 
-use super::narrow::{Statement, closest, differing, plain, statements};
+use super::narrow::{Statement, differing, plain};
 use super::retreats::is_order;
 use super::words::{self, Mark};
 use crate::meaning::{contradictions, has_negation};
