@@ -8,6 +8,7 @@ use clap::ValueEnum;
 
 use super::app::{App, variable};
 use super::args::between;
+use crate::model::claude_setup::ClaudeSetup;
 use crate::model::provider::{Key, Kind, Settings};
 use crate::platform;
 use crate::workflow::choice::{Choice, Estimate};
@@ -54,6 +55,22 @@ fn claude_program() -> Option<PathBuf> {
     folders.flat_map(|folder| platform::CLAUDE_NAMES.map(|name| folder.join(name))).find(|program| program.is_file())
 }
 
+fn claude_setup(app: &App) -> ClaudeSetup {
+    ClaudeSetup::read(
+        claude_program(),
+        &[platform::MANAGED_SETTINGS.as_ref(), &app.context.claude.settings()],
+        variable,
+    )
+}
+
+/// What a gateway needs, from the variables that Anthropic's SDKs read. Of two with one name, the later is sent.
+fn anthropic_headers() -> Vec<(String, String)> {
+    let workspace = variable("ANTHROPIC_WORKSPACE_ID").map(|id| ("anthropic-workspace-id".to_owned(), id));
+    let custom = variable("ANTHROPIC_CUSTOM_HEADERS").unwrap_or_default();
+    let custom = custom.lines().filter_map(|line| line.split_once(':'));
+    workspace.into_iter().chain(custom.map(|(name, value)| (name.trim().into(), value.trim().into()))).collect()
+}
+
 fn key(variables: &[&'static str]) -> Option<Key> {
     variables.iter().find_map(|name| Some(Key { variable: name, value: variable(name)? }))
 }
@@ -84,18 +101,20 @@ impl ModelArgs {
         let cap = variable("MEMDREAM_MAX_COST")
             .map(|cap| dollars(&cap).map_err(|step| anyhow!("MEMDREAM_MAX_COST is `{cap}`: {step}")))
             .transpose()?;
+        let claude = if kind == Kind::ClaudeCode { claude_setup(app) } else { ClaudeSetup::default() };
+        let priced = model.as_deref().or(claude.model.as_deref()).unwrap_or(crate::model::DEFAULT_MODEL);
         let settings = Settings {
             kind,
-            price: config.prices.get(model.as_deref().unwrap_or(crate::model::DEFAULT_MODEL)).copied(),
+            price: config.prices.get(priced).copied(),
             model,
             base_url: pick(&self.base_url, &["MEMDREAM_BASE_URL", address], &file.base_url),
             key: key(keys),
+            headers: if kind == Kind::Anthropic { anthropic_headers() } else { Vec::new() },
             effort: pick(&self.effort, &["MEMDREAM_EFFORT"], &file.effort),
             context: self.context.or(file.context),
             concurrency: config.concurrency,
             idle_timeout: config.idle_timeout.map(|seconds| Duration::from_secs(seconds.into())),
-            claude: (kind == Kind::ClaudeCode).then(claude_program).flatten(),
-            claude_has_gateway: variable("ANTHROPIC_BASE_URL").is_some(),
+            claude,
         };
         let cap = self.max_cost.or(cap).or(config.max_cost);
         Ok(Choice {

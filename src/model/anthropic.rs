@@ -4,14 +4,11 @@ use anyhow::Result;
 use futures_util::future::LocalBoxFuture;
 use serde_json::{Value, json};
 
-use super::cost::{Tokens, list_price};
-use super::http::{Http, error_message};
-use super::provider::{Call, Fault, Provider, Reply, Settings, Window, number};
-
-pub const DEFAULT_MODEL: &str = "claude-opus-5-5";
-pub const CURRENT_WINDOW: Window = Window { context: 1_000_000, output: 128_000 };
-/// For a model that is not listed, behind a gateway that does not say.
-pub const MODEST_WINDOW: Window = Window { context: 200_000, output: 32_000 };
+use super::catalog::{self, DEFAULT_MODEL, MODEST_WINDOW};
+use super::cost::Tokens;
+use super::http::{Http, split_query};
+use super::provider::{Call, Fault, Provider, Reply, Seen, Settings, Window, number};
+use super::refusal::failure_in;
 
 pub struct Anthropic {
     http: Http,
@@ -27,18 +24,15 @@ impl Anthropic {
             "ANTHROPIC_API_KEY" => ("x-api-key", key.value.clone()),
             _ => ("authorization", format!("Bearer {}", key.value)),
         }));
-        let base = settings
-            .base_url
-            .as_deref()
-            .unwrap_or("https://api.anthropic.com")
-            .trim_end_matches('/')
-            .trim_end_matches("/v1");
+        let (base, query) = split_query(settings.base_url.as_deref().unwrap_or("https://api.anthropic.com"));
+        let base = format!("{}{query}", base.trim_end_matches("/v1"));
+        let is_key = |name: &str| ["x-api-key", "authorization"].contains(&name.to_lowercase().as_str());
         let variable = settings.key.as_ref().map_or("ANTHROPIC_API_KEY", |key| key.variable);
         Ok(Self {
-            http: Http::new(base, settings, &headers, variable, false)?,
+            http: Http::new(&base, settings, &headers, variable, false)?,
             model: settings.model.clone().unwrap_or(DEFAULT_MODEL.into()),
             effort: settings.effort.clone(),
-            has_key: settings.key.is_some(),
+            has_key: settings.key.is_some() || settings.headers.iter().any(|(name, _)| is_key(name)),
         })
     }
 }
@@ -50,14 +44,15 @@ impl Provider for Anthropic {
 
     fn window(&self, is_large: bool) -> LocalBoxFuture<'_, Result<Window>> {
         Box::pin(async move {
-            let is_known = list_price(&self.model).is_some();
-            let usual = if is_known { CURRENT_WINDOW } else { MODEST_WINDOW };
-            let asks = self.has_key && (is_large || !is_known);
-            let said = if asks { self.http.probe(&format!("v1/models/{}", self.model), None).await } else { None }
+            let listed = catalog::listed(&self.model);
+            let usual = listed.map_or(MODEST_WINDOW, |(_, window)| window);
+            let asks = self.has_key && (is_large || listed.is_none());
+            let said = if asks { self.http.probe(&format!("/v1/models/{}", self.model), None).await } else { None }
                 .unwrap_or_default();
             Ok(Window {
                 context: number(&said["max_input_tokens"]).unwrap_or(usual.context),
                 output: number(&said["max_tokens"]).unwrap_or(usual.output),
+                ..usual
             })
         })
     }
@@ -83,19 +78,24 @@ impl Provider for Anthropic {
             self.effort.iter().for_each(|effort| body["output_config"]["effort"] = json!(effort));
             let mut stop = String::new();
             self.http.stream("/v1/messages", &body, call, reply, |event, reply| read(event, reply, &mut stop)).await?;
-            match stop.as_str() {
-                "end_turn" => Ok(()),
-                "max_tokens" => Err(Fault::Cut),
-                "refusal" => Err(Fault::Declined(
-                    "the model refused to answer; notes on security or machine learning can set that off\nLeave those out with --exclude, or try another --model.".into(),
-                )),
-                "model_context_window_exceeded" => {
-                    Err(Fault::Declined("the reply ran into the end of the model's context window\nPass a smaller --context, and the folder is planned in groups.".into()))
-                }
-                "schema_enforcement_failed" => Err(Fault::Declined("the server could not hold the reply to the schema\nRun the command again, or try another --model.".into())),
-                other => Err(Fault::Declined(format!("the reply stopped early, for the reason `{other}`\nRun the command again."))),
-            }
+            check_stop(&stop)
         })
+    }
+}
+
+/// Fails unless the reason why the model stopped is that it was done.
+pub fn check_stop(stop: &str) -> Result<(), Fault> {
+    match stop {
+        "end_turn" => Ok(()),
+        "max_tokens" => Err(Fault::Cut),
+        "refusal" => Err(Fault::Declined(
+            "the model refused to answer; notes on security or machine learning can set that off\nLeave those out with --exclude, or try another --model.".into(),
+        )),
+        "model_context_window_exceeded" => {
+            Err(Fault::Declined("the reply ran into the end of the model's context window\nPass a smaller --context, and the folder is planned in groups.".into()))
+        }
+        "schema_enforcement_failed" => Err(Fault::Declined("the server could not hold the reply to the schema\nRun the command again, or try another --model.".into())),
+        other => Err(Fault::Declined(format!("the reply stopped early, for the reason `{other}`\nRun the command again."))),
     }
 }
 
@@ -112,7 +112,10 @@ pub fn read_usage(usage: &Value, tokens: &mut Tokens) {
     }
 }
 
-fn read(event: &Value, reply: &mut Reply, stop: &mut String) -> Result<bool, Fault> {
+pub fn read(event: &Value, reply: &mut Reply, stop: &mut String) -> Result<Seen, Fault> {
+    if let Some(fault) = failure_in(event) {
+        return Err(fault);
+    }
     match event["type"].as_str().unwrap_or_default() {
         "message_start" => read_usage(&event["message"]["usage"], &mut reply.tokens),
         "content_block_delta" if event["delta"]["type"] == "text_delta" => {
@@ -126,20 +129,16 @@ fn read(event: &Value, reply: &mut Reply, stop: &mut String) -> Result<bool, Fau
             read_usage(&event["usage"], &mut reply.tokens);
             event["delta"]["stop_reason"].as_str().into_iter().for_each(|reason| *stop = reason.to_owned());
         }
-        "message_stop" => return Ok(true),
-        "error" => {
-            let message = format!("the server failed in mid-reply: {}", error_message(event));
-            let is_passing = matches!(
-                event["error"]["type"].as_str(),
-                Some("overloaded_error" | "api_error" | "rate_limit_error" | "timeout_error")
-            );
-            return Err(if is_passing {
-                Fault::Passing(message, None)
-            } else {
-                Fault::Final(message + "\nCheck --model and your account.")
-            });
+        "message_stop" => return Ok(Seen::End),
+        // A gateway may answer with the whole message at once.
+        "message" => {
+            let blocks = event["content"].as_array().into_iter().flatten();
+            reply.text = blocks.filter_map(|block| block["text"].as_str()).collect();
+            read_usage(&event["usage"], &mut reply.tokens);
+            *stop = event["stop_reason"].as_str().unwrap_or("end_turn").to_owned();
+            return Ok(Seen::End);
         }
-        _ => {}
+        _ => return Ok(Seen::Nothing),
     }
-    Ok(false)
+    Ok(Seen::Content)
 }

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 
-use super::cost::Tokens;
-use super::provider::{Call, Fault, Kind, Reply};
+use super::provider::{Call, Fault, Reply};
 use super::{Event, Model, Request, Unusable};
 use crate::text::{grouped, tokens};
 
@@ -19,19 +18,14 @@ impl Model {
         loop {
             attempt += 1;
             let max_tokens = self.reply_limit(request, prompt).await?;
-            let most =
-                self.price().map(|price| price.of(Tokens { input: prompt, output: max_tokens, ..Tokens::default() }));
-            let max_cost = if self.lanes.get() == 1 {
-                self.budget.available()
-            } else {
-                most.unwrap_or(self.budget.available() / self.lanes.get() as f64)
-            };
-            let reservation = self.budget.reserve(most.unwrap_or(0.0));
+            let (of_prompt, of_token) = self.highest_cost(request).unwrap_or_default();
+            let full_reply_cost = max_tokens as f64 * of_token;
+            let reservation = self.budget.reserve(of_prompt + full_reply_cost);
             let mut reply = Reply::default();
             let call = Call {
                 request,
                 max_tokens,
-                max_cost,
+                full_reply_cost,
                 window: self.window,
                 on_text: &|bytes| (self.on_event)(Event::Text(bytes)),
             };
@@ -39,17 +33,18 @@ impl Model {
             drop(reservation);
             let reported = reply.tokens.prompt();
             if reply.started {
-                reply.tokens.input = if reported == 0 { prompt } else { reply.tokens.input };
+                let received = self.window.counted(tokens(&reply.text));
+                reply.tokens.input = if reported == 0 { self.window.counted(prompt) } else { reply.tokens.input };
                 reply.tokens.output = match &sent {
                     Err(Fault::Passing(..) | Fault::Stalled(_) | Fault::Final(_)) => {
-                        (reply.tokens.output + tokens(&reply.text)).min(max_tokens)
+                        (reply.tokens.output + received).min(max_tokens)
                     }
-                    _ if reply.tokens.output == 0 => tokens(&reply.text),
+                    _ if reply.tokens.output == 0 => received,
                     _ => reply.tokens.output,
                 };
                 self.budget.charge(reply.tokens, reply.cost.or(self.price().map(|price| price.of(reply.tokens))));
             }
-            if matches!(sent, Ok(()) | Err(Fault::Cut)) && self.settings.kind != Kind::ClaudeCode {
+            if matches!(sent, Ok(()) | Err(Fault::Cut)) {
                 refuse_cut_prompt(request, reported)?;
             }
             let (problem, wait) = match sent {
@@ -106,9 +101,12 @@ impl Model {
 
     /// Servers quote the key that they reject.
     fn without_key(&self, text: &str) -> String {
-        let keys = self.settings.key.iter().filter(|key| key.value.len() > 3);
+        let key = self.settings.key.iter().map(|key| (key.variable, key.value.as_str()));
+        let headers =
+            self.settings.headers.iter().map(|(name, value)| (name.as_str(), value.trim_start_matches("Bearer ")));
+        let hidden = key.chain(headers).filter(|(_, value)| value.len() > 3);
         crate::secrets::Secrets::default()
-            .mask(&keys.fold(text.to_owned(), |text, key| text.replace(&key.value, &format!("<{}>", key.variable))))
+            .mask(&hidden.fold(text.to_owned(), |text, (name, value)| text.replace(value, &format!("<{name}>"))))
     }
 }
 

@@ -1,22 +1,32 @@
-//! The user's own `claude`, with no tools, hooks, memory or attachments.
+//! The user's own `claude`, with no tools, hooks, memory or attachments, held to one paid request.
 //!
 //! Claude Code attaches any file that a prompt names as `@path`. Three things each stop a note from using that: the
 //! notes go as a document block, attachments are switched off, and it runs in an empty folder.
+//!
+//! Left to itself it asks again when a reply misses the schema, is cut or breaks off, and it looks at its budget only
+//! after paying. So every further request is memdream's to make, under the cost cap.
+//!
+//! On Windows it may be a batch file, which takes no line break and mangles quotes. So the system prompt goes in a
+//! file, and the schema on stdin.
 
-use std::process::Stdio;
+use std::io;
+use std::path::Path;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use anyhow::Result;
 use futures_util::future::LocalBoxFuture;
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::process::ChildStdout;
 
-use super::anthropic::{CURRENT_WINDOW, MODEST_WINDOW, read_usage};
-use super::cost::list_price;
+use super::catalog::{self, MODEST_WINDOW};
+use super::claude_turn::Turn;
 use super::events::Events;
+use super::patience::Patience;
 use super::provider::{Call, Fault, LARGEST_REPLY, Provider, Reply, Settings, Window};
+use super::request::Request;
 use crate::platform;
-use crate::text::clip;
 
 /// Set in the child, so that a hook which fires there knows to do nothing.
 pub const INSIDE: &str = "MEMDREAM_INSIDE";
@@ -33,170 +43,141 @@ impl Drop for Session {
     }
 }
 
+fn cannot_run(error: io::Error) -> Fault {
+    Fault::Final(format!("cannot run `claude`: {error}\nCheck that `claude --version` works."))
+}
+
+/// What goes to stdin.
+fn input(request: &Request) -> String {
+    let start = json!({"subtype": "initialize", "jsonSchema": request.schema});
+    let start = json!({"type": "control_request", "request_id": "start", "request": start});
+    let source = json!({"type": "text", "media_type": "text/plain", "data": request.user});
+    let content = json!([
+        {"type": "document", "source": source},
+        {"type": "text", "text": "The document is the input. Reply as the system prompt says."},
+    ]);
+    format!("{start}\n{}\n", json!({"type": "user", "message": {"role": "user", "content": content}}))
+}
+
 impl ClaudeCode {
     pub fn new(settings: &Settings) -> Self {
         Self(settings.clone())
     }
 
-    fn command(&self, call: &Call, folder: &std::path::Path) -> Result<tokio::process::Command, Fault> {
-        let settings = &self.0;
-        let missing = "Claude Code is not installed: there is no `claude` on PATH\nInstall it from https://claude.com/claude-code, or choose another --provider.";
-        let mut command = std::process::Command::new(settings.claude.as_ref().ok_or(Fault::Final(missing.into()))?);
-        command.args([
-            "-p",
-            "--safe-mode",
-            "--tools",
-            "",
-            "--no-session-persistence",
-            "--system-prompt",
-            &call.request.system,
-        ]);
-        command.args([
-            "--input-format",
-            "stream-json",
-            "--output-format",
-            "stream-json",
-            "--verbose",
-            "--include-partial-messages",
-        ]);
-        command.args([
-            "--json-schema",
-            &call.request.schema.to_string(),
-            "--max-budget-usd",
-            &format!("{:.4}", call.max_cost.max(0.0001)),
-        ]);
+    fn variables(&self, call: &Call) -> Vec<(&'static str, String)> {
+        // Writing the prompt cache costs extra, and twice the price if it is kept for an hour.
+        let cache = if call.request.shares_system { "FORCE_PROMPT_CACHING_5M" } else { "DISABLE_PROMPT_CACHING" };
+        let switches = [
+            INSIDE,
+            "CLAUDE_CODE_DISABLE_ATTACHMENTS",
+            "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK",
+            "DISABLE_COMPACT",
+            cache,
+        ];
+        let mut variables = switches.map(|name| (name, "1".to_owned())).to_vec();
+        variables.push(("CLAUDE_CODE_MAX_OUTPUT_TOKENS", call.max_tokens.to_string()));
+        variables.extend(self.0.base_url.clone().map(|url| ("ANTHROPIC_BASE_URL", url)));
+        variables
+    }
+
+    /// The command, with the files that it needs written under `scratch`.
+    fn command(&self, program: &Path, call: &Call, scratch: &Path) -> io::Result<Command> {
+        let (settings, variables) = (&self.0, self.variables(call));
+        let files = scratch.join("private");
+        let [system, overrides, empty] = ["system.md", "settings.json", "empty"].map(|name| files.join(name));
+        platform::create_private_dir(&empty)?;
+        std::fs::write(&system, call.request.system.as_bytes())?;
+        // The `env` of the user's settings beats the environment, and that of `--settings` beats both.
+        std::fs::write(&overrides, json!({"env": variables.iter().cloned().collect::<Value>()}).to_string())?;
+
+        let mut command = Command::new(program);
+        command.args(["-p", "--safe-mode", "--tools", "", "--no-session-persistence"]);
+        command.arg("--system-prompt-file").arg(system).arg("--settings").arg(overrides);
+        command.args(["--input-format", "stream-json", "--output-format", "stream-json"]);
+        command.args(["--verbose", "--include-partial-messages", "--max-turns", "1"]);
+        // Going on with a cut reply counts as no turn, but such a reply has used up this budget.
+        command.args(["--max-budget-usd", &format!("{:.4}", call.full_reply_cost.max(0.0001))]);
         for (flag, value) in [("--model", &settings.model), ("--effort", &settings.effort)] {
             command.args(value.iter().flat_map(|value| [flag, value]));
         }
-        command.env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1").env(INSIDE, "1").env_remove("CLAUDECODE");
-        command
-            .env("CLAUDE_CODE_MAX_OUTPUT_TOKENS", call.max_tokens.to_string())
-            .envs(settings.base_url.iter().map(|url| ("ANTHROPIC_BASE_URL", url)));
+        command.envs(variables).env_remove("CLAUDECODE");
         // `claude -p` bills a key in the environment rather than the subscription that the user chose.
-        if !settings.claude_has_gateway && settings.base_url.is_none() {
+        if !settings.claude.has_gateway && settings.base_url.is_none() {
             command.env_remove("ANTHROPIC_API_KEY");
         }
-        command.current_dir(folder).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.current_dir(empty).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         platform::own_session(&mut command);
-        Ok(command.into())
+        Ok(command)
     }
 
-    /// The result record, and what it wrote to stderr.
-    async fn run(&self, call: &Call<'_>) -> Result<(Value, String), Fault> {
-        let failed = |error: std::io::Error| {
-            Fault::Final(format!("cannot run `claude`: {error}\nCheck that `claude --version` works."))
-        };
-        let folder = tempfile::tempdir().map_err(failed)?;
-        let mut child = self.command(call, folder.path())?.kill_on_drop(true).spawn().map_err(failed)?;
+    async fn listen(&self, mut stdout: ChildStdout, call: &Call<'_>, reply: &mut Reply) -> Result<Turn, Fault> {
+        let mut patience = Patience::new("`claude`", self.0.idle_timeout.unwrap_or(IDLE));
+        let (mut turn, mut events) = (Turn::default(), Events::default());
+        let (mut buffer, mut all) = (vec![0; 1 << 16], Vec::new());
+        loop {
+            let read = patience.wait(stdout.read(&mut buffer)).await;
+            let length = read.inspect_err(|_| reply.started = true)?.map_err(cannot_run)?;
+            all.extend_from_slice(&buffer[..length]);
+            if all.len() > LARGEST_REPLY {
+                return Err(Fault::Final(
+                    "the reply from `claude` passed the limit of 64 MiB\nTry another --model.".into(),
+                ));
+            }
+            let known = reply.text.len();
+            let lines = if length == 0 { events.finish() } else { events.push(&buffer[..length]) };
+            for line in lines.iter().filter_map(|line| serde_json::from_str(line).ok()) {
+                patience.note(turn.read(line, reply)?);
+            }
+            (call.on_text)(reply.text.len().saturating_sub(known));
+            if length == 0 {
+                break;
+            }
+        }
+        if turn.result.is_null() {
+            turn.result = serde_json::from_slice(&all).unwrap_or(Value::String(String::from_utf8_lossy(&all).into()));
+        }
+        Ok(turn)
+    }
+
+    async fn run(&self, call: &Call<'_>, reply: &mut Reply) -> Result<(), Fault> {
+        let missing = "Claude Code is not installed: there is no `claude` on PATH\nInstall it from https://claude.com/claude-code, or choose another --provider.";
+        let program = self.0.claude.program.as_ref().ok_or(Fault::Final(missing.into()))?;
+        let scratch = tempfile::tempdir().map_err(cannot_run)?;
+        let command = self.command(program, call, scratch.path()).map_err(cannot_run)?;
+        let mut child = tokio::process::Command::from(command).kill_on_drop(true).spawn().map_err(cannot_run)?;
         let _session = Session(child.id());
-        let (Some(mut stdin), Some(mut stdout), Some(mut stderr)) =
+        let (Some(mut stdin), Some(stdout), Some(mut stderr)) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
-            return Err(failed(std::io::ErrorKind::BrokenPipe.into()));
+            return Err(cannot_run(io::ErrorKind::BrokenPipe.into()));
         };
-        let document = json!({"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": call.request.user}});
-        let content =
-            json!([document, {"type": "text", "text": "The document is the input. Reply as the system prompt says."}]);
-        let input = json!({"type": "user", "message": {"role": "user", "content": content}}).to_string() + "\n";
         let write = async move {
             // If it stopped reading, what it prints says why.
-            let _ = stdin.write_all(input.as_bytes()).await;
+            let _ = stdin.write_all(input(call.request).as_bytes()).await;
             Ok(())
         };
         let complaints = async {
             let mut text = Vec::new();
-            (&mut stderr).take(1 << 16).read_to_end(&mut text).await.map_err(failed)?;
-            tokio::io::copy(&mut stderr, &mut tokio::io::sink()).await.map_err(failed)?;
+            (&mut stderr).take(1 << 16).read_to_end(&mut text).await.map_err(cannot_run)?;
+            tokio::io::copy(&mut stderr, &mut tokio::io::sink()).await.map_err(cannot_run)?;
             Ok(String::from_utf8_lossy(&text).into_owned())
         };
-        let idle = self.0.idle_timeout.unwrap_or(IDLE);
-        let read = async {
-            let (mut events, mut buffer, mut all, mut result) =
-                (Events::default(), vec![0; 1 << 16], Vec::new(), Value::Null);
-            loop {
-                let waited = tokio::time::timeout(idle, stdout.read(&mut buffer)).await;
-                let length = waited
-                    .map_err(|_| Fault::Stalled(format!("`claude` said nothing for {} s", idle.as_secs())))?
-                    .map_err(failed)?;
-                all.extend_from_slice(&buffer[..length]);
-                if all.len() > LARGEST_REPLY {
-                    return Err(Fault::Final(
-                        "the reply from `claude` passed the limit of 64 MiB\nTry another --model.".into(),
-                    ));
-                }
-                let lines = if length == 0 { events.finish() } else { events.push(&buffer[..length]) };
-                for event in lines.iter().filter_map(|line| serde_json::from_str::<Value>(line).ok()) {
-                    (call.on_text)(event["event"]["delta"]["partial_json"].as_str().map_or(0, str::len));
-                    result = if event["type"] == "result" { event } else { result };
-                }
-                if length == 0 {
-                    return Ok(if result.is_null() {
-                        serde_json::from_slice(&all).unwrap_or(Value::String(String::from_utf8_lossy(&all).into()))
-                    } else {
-                        result
-                    });
-                }
-            }
-        };
-        let ((), complaints, result) = tokio::try_join!(write, complaints, read)?;
-        Ok((result, complaints))
+        let ((), complaints, turn) = tokio::try_join!(write, complaints, self.listen(stdout, call, reply))?;
+        turn.finish(&complaints, call.max_tokens, reply)
     }
 }
 
 impl Provider for ClaudeCode {
     fn model(&self) -> &str {
-        self.0.model.as_deref().unwrap_or("its default model")
+        self.0.claude_model().unwrap_or("its default model")
     }
 
     fn window(&self, _: bool) -> LocalBoxFuture<'_, Result<Window>> {
-        Box::pin(async move {
-            Ok(if list_price(self.model()).is_some() {
-                CURRENT_WINDOW
-            } else {
-                Window { output: 64_000, ..MODEST_WINDOW }
-            })
-        })
+        let listed = catalog::listed(catalog::in_claude_code(self.0.claude_model()));
+        Box::pin(async move { Ok(listed.map_or(Window { output: 64_000, ..MODEST_WINDOW }, |(_, window)| window)) })
     }
 
     fn send<'a>(&'a self, call: &'a Call<'a>, reply: &'a mut Reply) -> LocalBoxFuture<'a, Result<(), Fault>> {
-        Box::pin(async move {
-            let (result, complaints) =
-                self.run(call).await.inspect_err(|fault| reply.started = matches!(fault, Fault::Stalled(_)))?;
-            read_usage(&result["usage"], &mut reply.tokens);
-            reply.cost = result["total_cost_usd"].as_f64();
-            let subtype = result["subtype"].as_str().unwrap_or("success");
-            // "Not logged in" comes with the subtype "success".
-            if result.is_object() && result["is_error"] != true && subtype == "success" {
-                let structured = Some(&result["structured_output"]).filter(|output| !output.is_null());
-                reply.text = structured
-                    .map_or_else(|| result["result"].as_str().unwrap_or_default().to_owned(), Value::to_string);
-                reply.started = true;
-                return if result["stop_reason"] == "max_tokens" { Err(Fault::Cut) } else { Ok(()) };
-            }
-            reply.started = reply.tokens.output > 0 || reply.cost > Some(0.0);
-            let said = [&result["result"], &result["errors"][0], &result]
-                .into_iter()
-                .filter_map(Value::as_str)
-                .chain([complaints.as_str(), subtype]);
-            let said = clip(said.into_iter().find(|text| !text.trim().is_empty()).unwrap_or_default(), 400);
-            let holds =
-                |words: &[&str]| words.iter().any(|word| said.to_lowercase().contains(word) || subtype.contains(word));
-            let step = match () {
-                () if holds(&["logged in", "/login", "authenticat", "api key", "oauth"]) => {
-                    "Run `claude` and log in with /login. With an API key, use --provider anthropic."
-                }
-                () if holds(&["budget"]) => "Raise --max-cost.",
-                () if holds(&["output token"]) => return Err(Fault::Cut),
-                () if holds(&["too long", "context"]) => {
-                    "Pass a smaller --context, and the folder is planned in groups."
-                }
-                () if holds(&["limit", "429", "credit", "usage"]) => {
-                    "Wait until the usage limit resets, or choose another --provider."
-                }
-                () if holds(&["unknown option"]) => "Run `claude update`.",
-                () => "Check that `claude -p hello` works.",
-            };
-            Err(Fault::Final(format!("Claude Code failed: {said}\n{step}")))
-        })
+        Box::pin(self.run(call, reply))
     }
 }

@@ -12,17 +12,9 @@ use crate::text::{count, grouped};
 pub struct Price {
     pub input: f64,
     pub output: f64,
-}
-
-/// Anthropic's list prices on 2026-12-25.
-pub fn list_price(model: &str) -> Option<Price> {
-    let (input, output) = match model {
-        "claude-opus-5-5" | "claude-opus-5-6" => (4.0, 20.0),
-        "claude-sonnet-5-6" => (2.0, 10.0),
-        "claude-fable-5-2" => (8.0, 40.0),
-        _ => return None,
-    };
-    Some(Price { input, output })
+    /// With a prompt of more than so many tokens, the whole call costs so many times as much.
+    #[serde(skip)]
+    pub long_prompt: Option<(usize, f64)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -40,10 +32,21 @@ impl Tokens {
 }
 
 impl Price {
+    pub const fn flat(input: f64, output: f64) -> Self {
+        Self { input, output, long_prompt: None }
+    }
+
+    /// The flat price of a call whose prompt has so many tokens.
+    pub fn at(self, prompt: usize) -> Self {
+        let factor = self.long_prompt.filter(|(from, _)| prompt > *from).map_or(1.0, |(_, factor)| factor);
+        Self::flat(self.input * factor, self.output * factor)
+    }
+
     /// Reading the prompt cache costs a twentieth of the input price, and writing it a quarter more.
     pub fn of(self, tokens: Tokens) -> f64 {
         let input = tokens.input as f64 + tokens.cache_read as f64 * 0.05 + tokens.cache_write as f64 * 1.25;
-        (input * self.input + tokens.output as f64 * self.output) / 1e6
+        let price = self.at(tokens.prompt());
+        (input * price.input + tokens.output as f64 * price.output) / 1e6
     }
 }
 

@@ -9,8 +9,9 @@ use serde_json::Value;
 use tokio::time::timeout;
 
 use super::events::Events;
-use super::provider::{Call, Fault, LARGEST_REPLY, Reply, Settings};
-use crate::text::clip;
+use super::patience::Patience;
+use super::provider::{Call, Fault, LARGEST_REPLY, Reply, Seen, Settings};
+use super::refusal::{Refusal, not_a_reply};
 
 const IDLE: Duration = Duration::from_secs(300);
 /// A model on a laptop's CPU can read a prompt for many minutes before it says anything.
@@ -18,7 +19,7 @@ const LOCAL_IDLE: Duration = Duration::from_secs(1800);
 
 pub struct Http {
     client: Client,
-    base: String,
+    base: Url,
     /// The server, without any password in its URL.
     pub host: String,
     pub is_local: bool,
@@ -50,6 +51,14 @@ impl Http {
             value.set_sensitive(true);
             map.insert(HeaderName::from_static(name), value);
         }
+        for (name, value) in &settings.headers {
+            let header = HeaderName::try_from(name).ok().zip(HeaderValue::from_str(value).ok());
+            let (name, mut value) = header.context(
+                "ANTHROPIC_CUSTOM_HEADERS or ANTHROPIC_WORKSPACE_ID holds characters that a header cannot have\nWrite one `Name: value` on each line.",
+            )?;
+            value.set_sensitive(true);
+            map.insert(name, value);
+        }
         // It fails only when an earlier client has installed it already.
         #[expect(deprecated, reason = "ring has no post-quantum key exchange, but aws-lc adds minutes to a build")]
         let _ = rustls::crypto::ring::default_provider().install_default();
@@ -69,19 +78,19 @@ impl Http {
             .build()
             .context("cannot set up TLS\nCheck that the system's root certificates are installed.")?;
         let idle = settings.idle_timeout.unwrap_or(if is_local && may_be_slow { LOCAL_IDLE } else { IDLE });
-        Ok(Self {
-            client,
-            base: base.trim_end_matches('/').to_owned(),
-            host: url.origin().ascii_serialization(),
-            is_local,
-            idle,
-            key_variable,
-        })
+        Ok(Self { client, host: url.origin().ascii_serialization(), base: url, is_local, idle, key_variable })
+    }
+
+    /// `path` under the base URL, whose query is kept: Azure needs its `api-version`.
+    fn url(&self, path: &str) -> Url {
+        let mut url = self.base.clone();
+        url.set_path(&format!("{}{path}", self.base.path().trim_end_matches('/')));
+        url
     }
 
     /// A question that the server need not be able to answer. With a `body` it is a POST.
     pub async fn probe(&self, path: &str, body: Option<Value>) -> Option<Value> {
-        let url = Url::parse(&format!("{}/", self.base)).ok()?.join(path).ok()?;
+        let url = self.url(path);
         let request =
             body.map_or_else(|| self.client.get(url.clone()), |body| self.client.post(url.clone()).json(&body));
         let response = request
@@ -93,82 +102,97 @@ impl Http {
         serde_json::from_str(&start_of(response, 8 << 20).await).ok()
     }
 
-    /// Posts `body` and gives each event to `read`, which says when the reply is complete.
+    /// Posts `body` and gives each event to `read`, which says what it was. A whole JSON body is one event.
     pub async fn stream(
         &self,
         path: &str,
         body: &Value,
         call: &Call<'_>,
         reply: &mut Reply,
-        mut read: impl FnMut(&Value, &mut Reply) -> Result<bool, Fault>,
+        mut read: impl FnMut(&Value, &mut Reply) -> Result<Seen, Fault>,
     ) -> Result<(), Fault> {
-        let stalled = |_| Fault::Stalled(format!("{} sent nothing for {} s", self.host, self.idle.as_secs()));
-        let sent = timeout(self.idle, self.client.post(format!("{}{path}", self.base)).json(body).send())
-            .await
-            .map_err(stalled)?;
+        let mut patience = Patience::new(&self.host, self.idle);
+        let sent = patience.wait(self.client.post(self.url(path)).json(body).send()).await?;
         let mut response =
             sent.map_err(|error| Fault::Passing(format!("cannot reach {}: {}", self.host, cause(error)), None))?;
         if !response.status().is_success() {
-            return Err(self.refusal(response).await);
+            let refusal = self.refusal(response).await;
+            reply.objection = refusal.objection();
+            return Err(refusal.fault(&self.host, self.key_variable));
         }
         reply.started = true;
-        let (mut events, mut size) = (Events::default(), 0);
+        let (mut events, mut all) = (Events::default(), Vec::new());
+        let (mut has_content, mut is_whole) = (false, false);
         loop {
-            let chunk = timeout(self.idle, response.chunk()).await.map_err(stalled)?;
-            let chunk = chunk.map_err(|error| {
-                Fault::Passing(format!("the stream from {} was cut: {}", self.host, cause(error)), None)
-            })?;
-            size += chunk.as_ref().map_or(0, |chunk| chunk.len());
-            if size > LARGEST_REPLY {
-                return Err(Fault::Final(format!(
-                    "the reply from {} passed the limit of 64 MiB without ending\nCheck the server, or try another model.",
-                    self.host
-                )));
-            }
+            let chunk = match self.next_chunk(&mut response, &patience, all.len()).await {
+                Err(_) if is_whole => return Ok(()),
+                chunk => chunk?,
+            };
+            all.extend(chunk.iter().flatten());
             let known = reply.text.len();
-            for event in chunk.as_ref().map(|chunk| events.push(chunk)).unwrap_or_else(|| events.finish()) {
-                if read(&serde_json::from_str(&event).unwrap_or(Value::String(event)), reply)? {
+            let found = match &chunk {
+                Some(chunk) => events.push(chunk),
+                None if !has_content && serde_json::from_slice::<Value>(&all).is_ok() => {
+                    vec![String::from_utf8_lossy(&all).into_owned()]
+                }
+                None => events.finish(),
+            };
+            for event in found {
+                let seen = read(&serde_json::from_str(&event).unwrap_or(Value::String(event)), reply);
+                // An error in place of a reply is not billed.
+                let seen = seen.inspect_err(|_| {
+                    reply.started = has_content || !reply.text.is_empty() || reply.tokens.output > 0
+                })?;
+                if seen == Seen::End {
                     return Ok(());
                 }
+                patience.note(seen);
+                has_content |= seen != Seen::Nothing;
+                is_whole |= seen == Seen::Finish;
             }
-            (call.on_text)(reply.text.len() - known);
+            (call.on_text)(reply.text.len().saturating_sub(known));
             if chunk.is_none() {
-                return Err(Fault::Passing(
-                    format!("the stream from {} was cut before its closing event", self.host),
-                    None,
-                ));
+                break;
             }
         }
+        if is_whole {
+            return Ok(());
+        }
+        if !has_content && let Some(fault) = not_a_reply(&self.host, &String::from_utf8_lossy(&all)) {
+            reply.started = false;
+            return Err(fault);
+        }
+        Err(Fault::Passing(format!("the stream from {} was cut before its closing event", self.host), None))
     }
 
-    async fn refusal(&self, response: Response) -> Fault {
-        let status = response.status();
-        let header = |name: &str| response.headers().get(name).and_then(|value| value.to_str().ok()).map(str::trim);
-        let seconds =
-            |name: &str, unit: f64| Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? * unit).ok();
-        let wait = seconds("retry-after-ms", 0.001).or(seconds("retry-after", 1.0));
-        let should_retry = header("x-should-retry").and_then(|value| value.parse().ok());
+    /// `size` is that of the body so far.
+    async fn next_chunk(
+        &self,
+        response: &mut Response,
+        patience: &Patience<'_>,
+        size: usize,
+    ) -> Result<Option<Vec<u8>>, Fault> {
+        if size > LARGEST_REPLY {
+            return Err(Fault::Final(format!(
+                "the reply from {} passed the limit of 64 MiB without ending\nCheck the server, or try another model.",
+                self.host
+            )));
+        }
+        let cut = |error| Fault::Passing(format!("the stream from {} was cut: {}", self.host, cause(error)), None);
+        Ok(patience.wait(response.chunk()).await?.map_err(cut)?.map(Vec::from))
+    }
+
+    async fn refusal(&self, response: Response) -> Refusal {
+        let (status, headers) = (response.status(), response.headers().clone());
         let body = timeout(Duration::from_secs(10), start_of(response, 1 << 16)).await.unwrap_or_default();
-        let message =
-            serde_json::from_str::<Value>(&body).map_or_else(|_| clip(&body, 300), |json| error_message(&json));
-        let said = format!("{} answered {}: {message}", self.host, status.as_u16());
-        let holds = |words: &[&str]| words.iter().any(|word| body.contains(word));
-        let step = match status.as_u16() {
-            _ if holds(&["enforced_spend_limit_reached", "insufficient_quota"]) => "Raise the account's spend limit, or wait until it resets.".into(),
-            code if should_retry.unwrap_or(matches!(code, 408 | 409 | 429 | 500..)) => return Fault::Passing(said, wait),
-            _ if status.is_redirection() => "memdream follows no redirect, since that would hand the key to another host. Give the final address with --base-url.".into(),
-            401 | 403 => format!("Check {}.", self.key_variable),
-            404 => "Check --model and --base-url.".into(),
-            _ if status == 413 || holds(&["context", "too long"]) => "Give the model's real context size with --context, and the folder is planned in groups.".into(),
-            _ => "Check --model and --effort.".to_owned(),
-        };
-        Fault::Final(format!("{said}\n{step}"))
+        Refusal { status, headers, body }
     }
 }
 
-pub fn error_message(json: &Value) -> String {
-    let text = [&json["error"]["message"], &json["error"], &json["message"]].into_iter().find_map(Value::as_str);
-    clip(&text.map_or_else(|| json.to_string(), str::to_owned), 600)
+/// A base URL without its last slash, and its query with the `?`.
+pub fn split_query(url: &str) -> (&str, &str) {
+    let (base, query) = url.split_at(url.find('?').unwrap_or(url.len()));
+    (base.trim_end_matches('/'), query)
 }
 
 async fn start_of(mut response: Response, most: usize) -> String {

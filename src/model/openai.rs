@@ -1,42 +1,121 @@
 //! OpenAI's chat completions, and the servers that copy them.
 
+use std::cell::Cell;
+
 use anyhow::{Context, Result};
 use futures_util::future::LocalBoxFuture;
 use serde_json::{Value, json};
 
-use super::http::{Http, error_message};
-use super::provider::{Call, Fault, Provider, Reply, Settings, Window, number};
+use super::http::{Http, split_query};
+use super::provider::{Call, Fault, Provider, Reply, Seen, Settings, USUAL_OUTPUT, Window, number};
+use super::refusal::failure_in;
 
 const OPENAI: &str = "https://api.openai.com/v1";
 const USUAL_CONTEXT: usize = 128_000;
-const USUAL_OUTPUT: usize = 16_384;
+/// What LM Studio gives a model that it loads on demand.
+const UNLOADED_CONTEXT: usize = 4096;
+/// The limit to try when a server objects to a larger one, and does not say what it takes.
+const MODEST_OUTPUT: usize = 16_384;
+/// No model's replies are limited to less, so a smaller number in an objection is something else.
+const LEAST_OUTPUT: usize = 1024;
 
 pub struct OpenAi {
     http: Http,
     model: String,
     effort: Option<String>,
+    dialect: Cell<Dialect>,
+}
+
+/// What a server takes, as far as its objections have shown. Those cost nothing.
+#[derive(Clone, Copy, PartialEq)]
+struct Dialect {
+    takes_store: bool,
+    most_output: usize,
+}
+
+impl Dialect {
+    /// How many times one call is sent again in a new dialect.
+    const CHANGES: usize = 3;
+
+    /// The dialect that meets an `objection` to a request for so many `asked` tokens.
+    fn after(mut self, objection: &str, asked: usize) -> Self {
+        let words: Vec<&str> = objection.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').collect();
+        self.takes_store &= !words.contains(&"store");
+        if words.iter().any(|word| ["max_tokens", "max_completion_tokens", "max_output_tokens"].contains(word)) {
+            let is_lower = |limit: &usize| (LEAST_OUTPUT..asked).contains(limit);
+            // The numbers in an objection about the context are no limits of the reply.
+            let numbers = words.iter().filter(|_| !words.contains(&"context")).filter_map(|word| word.parse().ok());
+            let lower = numbers.filter(is_lower).max().or(Some(MODEST_OUTPUT).filter(is_lower));
+            self.most_output = lower.unwrap_or(self.most_output);
+        }
+        self
+    }
 }
 
 impl OpenAi {
     pub fn new(settings: &Settings) -> Result<Self> {
-        let base = settings.base_url.as_deref().unwrap_or(OPENAI).trim_end_matches('/');
+        let (base, query) = split_query(settings.base_url.as_deref().unwrap_or(OPENAI));
         let has_path = base.split_once("://").is_some_and(|(_, rest)| rest.contains('/'));
-        let headers: Vec<_> =
-            settings.key.iter().map(|key| ("authorization", format!("Bearer {}", key.value))).collect();
-        let http = Http::new(
-            &if has_path { base.to_owned() } else { format!("{base}/v1") },
-            settings,
-            &headers,
-            "OPENAI_API_KEY",
-            true,
-        )?;
+        // Azure wants its keys in a header of their own, and only Entra's tokens, which are JWTs, as bearers.
+        let header = |key: &str| match query.contains("api-version=") && !key.starts_with("eyJ") {
+            true => ("api-key", key.to_owned()),
+            false => ("authorization", format!("Bearer {key}")),
+        };
+        let headers: Vec<_> = settings.key.iter().map(|key| header(&key.value)).collect();
+        let base = format!("{base}{}{query}", if has_path { "" } else { "/v1" });
+        let http = Http::new(&base, settings, &headers, "OPENAI_API_KEY", true)?;
         // A local server mostly has one model, and takes any name for it.
         let model = settings
             .model
             .clone()
             .or(http.is_local.then(|| "default".into()))
             .context("the openai provider needs a model\nName it with --model.")?;
-        Ok(Self { http, model, effort: settings.effort.clone() })
+        let dialect = Cell::new(Dialect { takes_store: true, most_output: usize::MAX });
+        Ok(Self { http, model, effort: settings.effort.clone(), dialect })
+    }
+
+    /// LM Studio tells a model's context only in an API of its own, beside `/v1`.
+    async fn context_in_lm_studio(&self, listed: &Value) -> Option<usize> {
+        if listed["data"][0]["owned_by"] != "organization_owner" {
+            return None;
+        }
+        let own = self.http.probe("/../api/v0/models", None).await?;
+        let is_loaded = |model: &&Value| model["state"] == "loaded" && model["type"] != "embeddings";
+        let model = self.entry_in(&own).or_else(|| own["data"].as_array()?.iter().find(is_loaded))?;
+        number(&model["loaded_context_length"]).or((model["state"] == "not-loaded").then_some(UNLOADED_CONTEXT))
+    }
+
+    fn body(&self, call: &Call, dialect: Dialect) -> Value {
+        let request = call.request;
+        let mut body = json!({
+            "model": self.model,
+            "messages": [{"role": "system", "content": request.system}, {"role": "user", "content": request.user}],
+            "stream": true,
+            "stream_options": {"include_usage": true},
+            "response_format": {"type": "json_schema", "json_schema": {"name": "reply", "strict": true, "schema": request.schema}},
+            "max_completion_tokens": call.max_tokens.min(dialect.most_output),
+        });
+        if dialect.takes_store {
+            body["store"] = json!(false);
+        }
+        self.effort.iter().for_each(|effort| body["reasoning_effort"] = json!(effort));
+        body
+    }
+
+    async fn send_in(&self, dialect: Dialect, call: &Call<'_>, reply: &mut Reply) -> Result<(), Fault> {
+        let (body, mut completion) = (self.body(call, dialect), Completion::default());
+        self.http.stream("/chat/completions", &body, call, reply, |event, reply| completion.read(event, reply)).await?;
+        // LM Studio holds a thinking model's thoughts to the schema, and then there is nothing else.
+        if reply.text.trim().is_empty() {
+            reply.text = completion.reasoning;
+        }
+        match completion.finish.as_str() {
+            "stop" => Ok(()),
+            "length" => Err(Fault::Cut),
+            "refusal" | "content_filter" => Err(Fault::Declined("the model refused to answer\nLeave out the notes that set it off with --exclude, or try another --model.".into())),
+            "" => Err(Fault::Passing("the stream was cut before the reply finished".into(), None)),
+            other => Err(Fault::Declined(format!("the reply stopped early, for the reason `{other}`\nRun the command again."))),
+        }
     }
 
     /// This model in the server's list, or the only one that is listed.
@@ -54,6 +133,12 @@ fn context_of(model: &Value) -> Option<usize> {
     sizes.into_iter().find_map(number)
 }
 
+fn output_of(model: &Value) -> Option<usize> {
+    let sizes =
+        [&model["top_provider"]["max_completion_tokens"], &model["max_completion_tokens"], &model["max_output_tokens"]];
+    sizes.into_iter().find_map(number).filter(|size| *size >= LEAST_OUTPUT)
+}
+
 impl Provider for OpenAi {
     fn model(&self) -> &str {
         &self.model
@@ -65,52 +150,68 @@ impl Provider for OpenAi {
 
     fn window(&self, _: bool) -> LocalBoxFuture<'_, Result<Window>> {
         Box::pin(async move {
-            let listed = self.http.probe("models", None).await.unwrap_or_default();
-            let context = self.entry_in(&listed).and_then(context_of);
-            Ok(Window { context: context.unwrap_or(USUAL_CONTEXT), output: USUAL_OUTPUT })
+            let listed = self.http.probe("/models", None).await.unwrap_or_default();
+            let entry = self.entry_in(&listed);
+            let context = match entry.and_then(context_of) {
+                None => self.context_in_lm_studio(&listed).await,
+                listed => listed,
+            };
+            Ok(Window {
+                context: context.unwrap_or(USUAL_CONTEXT),
+                output: entry.and_then(output_of).unwrap_or(USUAL_OUTPUT),
+                is_claude: self.model.contains("claude"),
+            })
         })
     }
 
     fn send<'a>(&'a self, call: &'a Call<'a>, reply: &'a mut Reply) -> LocalBoxFuture<'a, Result<(), Fault>> {
         Box::pin(async move {
-            let request = call.request;
-            let mut body = json!({
-                "model": self.model,
-                "messages": [{"role": "system", "content": request.system}, {"role": "user", "content": request.user}],
-                "stream": true,
-                "stream_options": {"include_usage": true},
-                "store": false,
-                "response_format": {"type": "json_schema", "json_schema": {"name": "reply", "strict": true, "schema": request.schema}},
-            });
-            body["max_completion_tokens"] = json!(call.max_tokens);
-            self.effort.iter().for_each(|effort| body["reasoning_effort"] = json!(effort));
-            let mut finish = String::new();
-            self.http
-                .stream("/chat/completions", &body, call, reply, |event, reply| read(event, reply, &mut finish))
-                .await?;
-            match finish.as_str() {
-                "stop" => Ok(()),
-                "length" => Err(Fault::Cut),
-                "refusal" | "content_filter" => Err(Fault::Declined("the model refused to answer\nLeave out the notes that set it off with --exclude, or try another --model.".into())),
-                "" => Err(Fault::Passing("the stream was cut before the reply finished".into(), None)),
-                other => Err(Fault::Declined(format!("the reply stopped early, for the reason `{other}`\nRun the command again."))),
+            for _ in 0..Dialect::CHANGES {
+                let tried = self.dialect.get();
+                let sent = self.send_in(tried, call, reply).await;
+                let asked = call.max_tokens.min(tried.most_output);
+                match reply.objection.take().map(|objection| tried.after(&objection, asked)) {
+                    Some(next) if next != tried => self.dialect.set(next),
+                    _ => return sent,
+                }
             }
+            self.send_in(self.dialect.get(), call, reply).await
         })
     }
 }
 
-fn read(event: &Value, reply: &mut Reply, finish: &mut String) -> Result<bool, Fault> {
-    if !event["error"].is_null() {
-        return Err(Fault::Passing(format!("the server failed in mid-reply: {}", error_message(event)), None));
+#[derive(Default)]
+struct Completion {
+    reasoning: String,
+    finish: String,
+}
+
+impl Completion {
+    /// `event` is a chunk of a stream, or a whole completion from a server that does not stream.
+    fn read(&mut self, event: &Value, reply: &mut Reply) -> Result<Seen, Fault> {
+        if let Some(fault) = failure_in(event) {
+            return Err(fault);
+        }
+        let choice = &event["choices"][0];
+        let is_whole = choice["message"].is_object() && choice["delta"].is_null();
+        let text = |key: &str| choice[if is_whole { "message" } else { "delta" }][key].as_str().unwrap_or_default();
+        reply.text += text("content");
+        self.reasoning += text("reasoning_content");
+        let refused = (!text("refusal").is_empty()).then_some("refusal");
+        if self.finish.is_empty() {
+            self.finish +=
+                refused.or(choice["finish_reason"].as_str()).or(is_whole.then_some("stop")).unwrap_or_default();
+        }
+        // Cached tokens are priced like the others, since the discount differs from server to server.
+        reply.tokens.input = number(&event["usage"]["prompt_tokens"]).unwrap_or(reply.tokens.input);
+        reply.tokens.output = number(&event["usage"]["completion_tokens"]).unwrap_or(reply.tokens.output);
+        Ok(match () {
+            () if event == "[DONE]" => Seen::End,
+            () if !self.finish.is_empty() && (choice.is_object() || event["usage"].is_object()) => Seen::Finish,
+            () if ["content", "reasoning_content", "reasoning"].iter().any(|key| !text(key).is_empty()) => {
+                Seen::Content
+            }
+            () => Seen::Nothing,
+        })
     }
-    let choice = &event["choices"][0];
-    reply.text += choice["delta"]["content"].as_str().unwrap_or_default();
-    let refused = choice["delta"]["refusal"].as_str().filter(|refusal| !refusal.is_empty()).map(|_| "refusal");
-    if let Some(reason) = refused.or(choice["finish_reason"].as_str()).filter(|_| finish.is_empty()) {
-        *finish = reason.to_owned();
-    }
-    // Cached tokens are priced like the others, since the discount differs from server to server.
-    reply.tokens.input = number(&event["usage"]["prompt_tokens"]).unwrap_or(reply.tokens.input);
-    reply.tokens.output = number(&event["usage"]["completion_tokens"]).unwrap_or(reply.tokens.output);
-    Ok(event == "[DONE]")
 }

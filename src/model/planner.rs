@@ -12,6 +12,8 @@ use crate::text::{count, grouped, some_of, tokens};
 
 /// What one index entry takes in a reply.
 const ENTRY_TOKENS: usize = 40;
+/// Plans took 22 to 31% of the size of three real folders. What is left of this third is for thinking.
+const NOTE_TOKENS_PER_REPLY_TOKEN: usize = 3;
 /// A local model with no more context than this gets a short prompt, and only merges whole notes.
 const SMALL_CONTEXT: usize = 8192;
 /// The model is asked for an index of this share of the limit, which leaves room for new notes.
@@ -65,8 +67,9 @@ impl Prompter<'_> {
             "The boundary mark is {mark}\n\n{folder}{index}{mark} end of the data. Reply with the plan.\n",
             &[("mark", &self.mark), ("folder", &folder), ("index", index_text)],
         );
-        // The reply's size on the measured folders, and an allowance for thinking.
-        let expected = 300 + paths.len().min(self.material.limit.lines) * ENTRY_TOKENS + tokens(&folder) / 4;
+        let expected = 300
+            + paths.len().min(self.material.limit.lines) * ENTRY_TOKENS
+            + tokens(&folder) / NOTE_TOKENS_PER_REPLY_TOKEN;
         let schema = if self.is_small { schema::small_plan(&paths) } else { schema::plan() };
         Request::new(self.system(paths.len()), user, schema, expected)
     }
@@ -90,8 +93,9 @@ impl Prompter<'_> {
     }
 
     fn fits(&self, whole: &Request, window: Window) -> bool {
-        let reply = whole.expected.min(reply_room(window));
-        let prompt_fits = Window::with_margin(whole.tokens()) + reply <= window.context;
+        // A plan of whole-note merges is short, whatever the size of the notes.
+        let reply = if self.is_small { whole.expected.min(reply_room(window)) } else { window.counted(whole.expected) };
+        let prompt_fits = window.holds(whole.tokens(), reply);
         // A third of the reply is left for the operations.
         let index_fits = self.notes * ENTRY_TOKENS <= window.reply_room(whole.tokens()) * 2 / 3;
         prompt_fits && index_fits
@@ -107,10 +111,13 @@ impl Prompter<'_> {
             );
         }
         let (fitting, too_large): (Vec<&Part>, Vec<&Part>) = parts.iter().partition(|part| tokens(&part.text) <= room);
-        // A note counts for at least its share of the reply, so that a group of tiny notes does not outgrow that.
-        let least = room * ENTRY_TOKENS * 2 / reply_room(window).max(1);
+        // A note counts for at least its share of the reply, so that a group's plan does not outgrow that.
+        let size = |text: &&str| {
+            let reply = (ENTRY_TOKENS + tokens(text) / NOTE_TOKENS_PER_REPLY_TOKEN).max(2 * ENTRY_TOKENS);
+            tokens(text).max(room * window.counted(reply) / reply_room(window).max(1)).min(room)
+        };
         let texts: Vec<&str> = fitting.iter().map(|part| &*part.text).collect();
-        let sizes: Vec<usize> = texts.iter().map(|text| tokens(text).max(least)).collect();
+        let sizes: Vec<usize> = texts.iter().map(size).collect();
         let mut requests = Vec::new();
         for group in Related::new(&texts).groups(|at| sizes[at], room) {
             let group: Vec<&Part> = group.into_iter().map(|at| fitting[at]).collect();
@@ -119,8 +126,9 @@ impl Prompter<'_> {
             }
         }
         let mut notices = vec![format!(
-            "the folder does not fit one call with a context of {} tokens, so it is planned in {} of related notes; overlap between groups is not seen",
+            "the folder does not fit one call with a context of {} tokens and a reply of {}, so it is planned in {} of related notes; overlap between groups is not seen",
             grouped(window.context),
+            grouped(reply_room(window)),
             count(requests.len(), "group")
         )];
         let too_large = paths(&too_large);

@@ -1,16 +1,18 @@
 //! The one interface that every provider has.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 use futures_util::future::LocalBoxFuture;
 use serde::{Deserialize, Serialize};
 
+use super::claude_setup::ClaudeSetup;
 use super::cost::{Price, Tokens};
 use super::request::Request;
 
 pub const LARGEST_REPLY: usize = 64 << 20;
+/// In tokens, where a server names no limit. The plan for a few hundred notes and the thinking behind it fit.
+pub const USUAL_OUTPUT: usize = 64_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
@@ -36,15 +38,22 @@ pub struct Settings {
     pub model: Option<String>,
     pub base_url: Option<String>,
     pub key: Option<Key>,
+    /// Sent with every request, for a gateway. They may hold secrets.
+    pub headers: Vec<(String, String)>,
     pub effort: Option<String>,
     /// Overrides what the provider says.
     pub context: Option<usize>,
     pub price: Option<Price>,
     pub concurrency: Option<usize>,
     pub idle_timeout: Option<Duration>,
-    pub claude: Option<PathBuf>,
-    /// Whether `claude` has been pointed at a server of the user's choice, which may need the API key.
-    pub claude_has_gateway: bool,
+    pub claude: ClaudeSetup,
+}
+
+impl Settings {
+    /// The model that Claude Code will use, if anything names one.
+    pub fn claude_model(&self) -> Option<&str> {
+        self.model.as_deref().or(self.claude.model.as_deref())
+    }
 }
 
 #[derive(Clone)]
@@ -58,30 +67,49 @@ pub struct Key {
 pub struct Window {
     pub context: usize,
     pub output: usize,
+    /// Claude takes about 2.5 characters of notes a token, where `text::tokens` assumes 3.3.
+    pub is_claude: bool,
 }
 
 impl Window {
     /// Room for a repair round's addition.
     const REPAIR: usize = 200;
 
-    /// Token counts are estimates, and some tokenizers are worse.
-    pub fn with_margin(prompt: usize) -> usize {
-        prompt + prompt / 7 + Self::REPAIR
+    /// How many of this model's tokens there are in so many `estimated` by `text::tokens`.
+    pub fn counted(self, estimated: usize) -> usize {
+        if self.is_claude { estimated + estimated / 3 } else { estimated }
+    }
+
+    /// The reverse of [`Self::counted`].
+    pub fn estimated(self, counted: usize) -> usize {
+        if self.is_claude { counted / 4 * 3 } else { counted }
+    }
+
+    /// The most that an estimated `prompt` is taken to count, since some text takes more tokens than most.
+    pub fn with_margin(self, prompt: usize) -> usize {
+        self.counted(prompt + prompt / 7)
+    }
+
+    /// Whether a `reply` fits beside an estimated `prompt`, even in a repair round.
+    pub fn holds(self, prompt: usize, reply: usize) -> bool {
+        reply <= self.reply_room(prompt + Self::REPAIR)
     }
 
     pub fn reply_room(self, prompt: usize) -> usize {
-        self.output.min(self.context.saturating_sub(prompt + prompt / 7))
+        self.output.min(self.context.saturating_sub(self.with_margin(prompt)))
     }
 
+    /// In estimated tokens.
     pub fn prompt_room(self, reply: usize) -> usize {
-        self.context.saturating_sub(reply + Self::REPAIR) * 7 / 8
+        self.estimated(self.context.saturating_sub(reply + Self::REPAIR) * 7 / 8)
     }
 }
 
 pub struct Call<'a> {
     pub request: &'a Request,
     pub max_tokens: usize,
-    pub max_cost: f64,
+    /// What `max_tokens` of output cost, in dollars.
+    pub full_reply_cost: f64,
     pub window: Window,
     /// Told the size of each piece of the reply as it arrives.
     pub on_text: &'a dyn Fn(usize),
@@ -96,6 +124,19 @@ pub struct Reply {
     pub cost: Option<f64>,
     /// Whether the server accepted the request, and so may bill it.
     pub started: bool,
+    /// The server's own words, if it found fault with the request.
+    pub objection: Option<String>,
+}
+
+/// What an event of a stream means for the reply.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Seen {
+    /// A ping, or something unknown.
+    Nothing,
+    Content,
+    /// The reply is whole, though its token counts may follow.
+    Finish,
+    End,
 }
 
 pub enum Fault {

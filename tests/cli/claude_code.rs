@@ -1,5 +1,7 @@
 //! The `claude-code` provider against a scripted `claude`. `real.rs` has the real one.
 
+mod real;
+
 use std::process::{Command, Stdio};
 
 use crate::support::*;
@@ -12,7 +14,7 @@ fn with_claude(script: &str) -> Sandbox {
 
 #[test]
 fn claude_is_started_only_when_named_and_then_with_nothing_attached() {
-    let result = json!({"type": "result", "subtype": "success", "structured_output": small_plan(), "total_cost_usd": 0.25, "usage": {"input_tokens": 9}});
+    let result = json!({"type": "result", "subtype": "success", "structured_output": small_plan(), "total_cost_usd": 0.25, "usage": {"input_tokens": 4000}});
     let sandbox =
         with_claude(&format!("{{ echo \"$@\"; env; ls -A; cat; }} > \"$HOME/seen\"\ncat <<'END'\n{result}\nEND"));
     sandbox.run("rewrite memory").ok();
@@ -26,6 +28,76 @@ fn claude_is_started_only_when_named_and_then_with_nothing_attached() {
             .all(|part| seen.contains(part))
     );
     assert!(!seen.contains("billed"), "the subscription was chosen, not the key");
+}
+
+/// A `claude` that keeps its arguments and its environment, and prints `lines`.
+fn printing(lines: &[Value]) -> Sandbox {
+    let lines: Vec<String> = lines.iter().map(Value::to_string).collect();
+    let keep = "printf '%s\\0' \"$@\" >> \"$HOME/arguments\"; env > \"$HOME/environment\"";
+    with_claude(&format!("{keep}\ncat <<'END'\n{}\nEND", lines.join("\n")))
+}
+
+fn success(input_tokens: usize) -> Value {
+    json!({"type": "result", "subtype": "success", "structured_output": small_plan(), "usage": {"input_tokens": input_tokens}})
+}
+
+fn streamed(stop: &str) -> Vec<Value> {
+    let events = [
+        json!({"type": "message_start", "message": {"usage": {"input_tokens": 4000}}}),
+        json!({"type": "content_block_start", "content_block": {"type": "tool_use"}}),
+        json!({"type": "content_block_delta", "delta": {"partial_json": small_plan().to_string()}}),
+        json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": 500}}),
+    ];
+    events.map(|event| json!({"type": "stream_event", "event": event})).into()
+}
+
+#[test]
+fn a_plan_that_was_paid_for_is_used_though_claude_met_a_limit() {
+    for subtype in ["error_max_turns", "error_max_budget_usd"] {
+        let result = json!({"type": "result", "subtype": subtype, "is_error": true, "total_cost_usd": 0.5});
+        let report = printing(&[streamed("tool_use"), vec![result]].concat()).rewrite("--provider claude-code");
+        assert!(statuses(&report) == ["review"] && report["usage"]["cost"] == 0.5);
+    }
+}
+
+#[test]
+fn nothing_is_used_after_a_cut_reply_or_a_cut_prompt() {
+    let compacted = json!({"type": "system", "subtype": "compact_boundary"});
+    for (lines, message) in [
+        ([streamed("max_tokens"), vec![success(4000)]].concat(), "token limit"),
+        (vec![compacted, success(4000)], "cut the prompt"),
+        (vec![success(300)], "cut the prompt"),
+    ] {
+        printing(&lines).run("rewrite memory --provider claude-code").fails(message);
+    }
+}
+
+#[test]
+fn every_argument_suits_a_batch_file() {
+    let sandbox = printing(&[success(4000)]);
+    sandbox.run("rewrite memory --provider claude-code").ok();
+    let arguments = sandbox.read("home/arguments");
+    assert!(arguments.len() < 1000 && !arguments.contains(['\n', '\r', '"', '%', '^', '&', '|']), "{arguments}");
+    assert!(arguments.contains("--system-prompt-file\0") && arguments.contains("--max-turns\x001\0"));
+}
+
+#[test]
+fn the_gateway_and_the_model_of_the_settings_are_seen() {
+    let sandbox = printing(&[success(4000)]).with("ANTHROPIC_API_KEY", "for-the-gateway");
+    let settings = json!({"env": {"ANTHROPIC_BASE_URL": "http://127.0.0.1:1"}, "model": "fable"});
+    sandbox.write("home/.claude/settings.json", format!("\u{feff}{settings}"));
+    sandbox.run("rewrite memory --provider claude-code --max-cost 1").ok();
+    let environment = sandbox.read("home/environment");
+    let limit = environment.lines().find_map(|line| line.strip_prefix("CLAUDE_CODE_MAX_OUTPUT_TOKENS="));
+    assert!(environment.contains("for-the-gateway") && limit.unwrap().parse::<f64>().unwrap() * 40e-6 < 1.0);
+}
+
+#[test]
+fn a_failed_login_has_its_cause_and_the_next_step_on_the_first_line() {
+    let result = json!({"type": "result", "subtype": "success", "is_error": true, "result": "Not logged in"});
+    let ran = printing(&[result]).run("rewrite memory --provider claude-code").fails("Not logged in");
+    let first = ran.err.lines().find(|line| line.starts_with("error")).unwrap();
+    assert!(first.contains("does not inherit CLAUDE_CODE_OAUTH_TOKEN") && first.contains("/login"), "{first}");
 }
 
 #[test]

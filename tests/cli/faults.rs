@@ -92,6 +92,14 @@ fn a_stall_is_retried() {
 }
 
 #[test]
+fn a_stream_of_nothing_but_pings_is_given_up() {
+    let server = Server::new(|request| if request.number == 0 { Response::Pings } else { good(request) });
+    let sandbox = Sandbox::small().with_server(&server);
+    sandbox.config("idle_timeout = 1");
+    assert!(sandbox.run("rewrite memory").ok().err.contains("signs of life but no reply for 8 s"));
+}
+
+#[test]
 fn a_redirect_is_not_followed() {
     let other = Server::replying("{}");
     let location = format!("location: {}/v1/messages\r\n", other.url);

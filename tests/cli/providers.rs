@@ -1,3 +1,5 @@
+mod dialects;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 

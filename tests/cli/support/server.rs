@@ -39,6 +39,8 @@ pub enum Response {
     Trickle(String),
     Stall(String),
     Endless,
+    /// Pings and comments until the client leaves.
+    Pings,
 }
 
 const STREAM: &str = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\nconnection: close\r\n\r\n";
@@ -113,7 +115,8 @@ fn is_call(path: &str) -> bool {
 }
 
 impl Server {
-    /// `answer` gets the model calls. Every other request gets `facts`, or 404 if that is null.
+    /// `answer` gets the model calls. Every other request gets what `facts` has under its path, else all of
+    /// `facts`, or 404 if that is null.
     pub fn with_facts(facts: Value, answer: impl Fn(&Request) -> Response + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self { url: format!("http://{}", listener.local_addr().unwrap()), calls: Arc::default() };
@@ -125,6 +128,7 @@ impl Server {
                     let (calls, facts, answer) = &*shared;
                     let mut request = read(&stream)?;
                     if !is_call(&request.path) {
+                        let facts = facts.get(&request.path).unwrap_or(facts);
                         return write(stream, Response::status(if facts.is_null() { 404 } else { 200 }, "", facts));
                     }
                     let mut calls = calls.lock().unwrap();
@@ -179,6 +183,13 @@ fn write(mut stream: TcpStream, response: Response) -> Option<()> {
             .try_for_each(|bytes| stream.write_all(bytes).map(|()| std::thread::sleep(Duration::from_micros(300))))
             .ok(),
         Response::Stall(text) => stream.write_all(text.as_bytes()).and_then(|()| stream.read(&mut [0])).map(drop).ok(),
+        Response::Pings => {
+            stream.write_all(STREAM.as_bytes()).ok()?;
+            loop {
+                stream.write_all(b": waiting\n\nevent: ping\ndata: {\"type\": \"ping\"}\n\n").ok()?;
+                std::thread::sleep(Duration::from_millis(50));
+            }
+        }
         Response::Endless => {
             let delta = format!(
                 "data: {}\n\n",
