@@ -22,9 +22,40 @@ pub struct Settings {
     encoding: Encoding,
 }
 
+/// One of memdream's hooks.
+pub struct Hook {
+    program: String,
+    /// They start with `hook` and the subcommand.
+    args: Vec<String>,
+}
+
+impl Hook {
+    /// A hook names its program and `args` apart, or is one line for a shell, as memdream 0.1 wrote it.
+    fn parse(hook: &Value, own: &Path) -> Option<Self> {
+        let command = hook["command"].as_str()?;
+        let (program, args): (String, Vec<String>) = match hook.get("args") {
+            Some(args) => (command.to_owned(), serde_json::from_value(args.clone()).ok()?),
+            None => shlex::split(command)?.split_first().map(|(program, args)| (program.clone(), args.to_vec()))?,
+        };
+        let is_event =
+            matches!(&args[..], [hook, event, ..] if hook == "hook" && EVENTS.iter().any(|(_, name)| name == event));
+        (is_event && (program.contains("memdream") || Path::new(&program) == own)).then_some(Self { program, args })
+    }
+
+    /// As it could be typed.
+    pub fn command_line(&self) -> String {
+        let words = || [&self.program].into_iter().chain(&self.args).map(String::as_str);
+        shlex::try_join(words()).unwrap_or_else(|_| words().collect::<Vec<_>>().join(" "))
+    }
+
+    pub fn is_gone(&self) -> bool {
+        let program = Path::new(&self.program);
+        program.is_absolute() && !program.exists()
+    }
+}
+
 fn is_ours(hook: &Value, own: &Path) -> bool {
-    let words = hook["command"].as_str().and_then(shlex::split).unwrap_or_default();
-    matches!(&words[..], [program, hook, event, ..] if (program.contains("memdream") || Path::new(program) == own) && hook == "hook" && EVENTS.iter().any(|(_, name)| name == event))
+    Hook::parse(hook, own).is_some()
 }
 
 impl Settings {
@@ -53,11 +84,19 @@ impl Settings {
         Ok(Self { path, program: program.to_owned(), root, text, encoding })
     }
 
-    /// The commands of memdream's hooks.
-    pub fn installed(&self) -> Vec<&str> {
-        let groups = EVENTS.iter().filter_map(|(event, _)| self.root.get("hooks")?.get(event)?.as_array()).flatten();
+    pub fn installed(&self) -> Vec<Hook> {
+        EVENTS.iter().flat_map(|(event, _)| self.installed_for(event)).collect()
+    }
+
+    /// Whether a hook here will tell the news when a conversation starts.
+    pub fn runs_at_start(&self) -> bool {
+        self.installed_for("SessionStart").any(|hook| !hook.is_gone())
+    }
+
+    fn installed_for(&self, event: &str) -> impl Iterator<Item = Hook> {
+        let groups = self.root.get("hooks").and_then(|events| events[event].as_array()).into_iter().flatten();
         let hooks = groups.filter_map(|group| group["hooks"].as_array()).flatten();
-        hooks.filter(|hook| is_ours(hook, &self.program)).filter_map(|hook| hook["command"].as_str()).collect()
+        hooks.filter_map(|hook| Hook::parse(hook, &self.program))
     }
 
     /// Removes memdream's hooks, and each list or object that held nothing else.
@@ -82,14 +121,15 @@ impl Settings {
         }
     }
 
-    /// Sets the command for one event, in place if there is one already.
-    pub fn install(&mut self, event: &str, command: &str) {
+    /// Sets the hook for one event, in place if there is one already. With `args` no shell runs, so nothing needs quoting.
+    pub fn install(&mut self, event: &str, args: &[&str]) {
+        let command = self.program.to_string_lossy();
         let groups = &mut self.root.entry("hooks").or_insert(json!({}))[event];
         let mut all = groups.as_array().cloned().unwrap_or_default();
         let hooks = all.iter_mut().filter_map(|group| group.get_mut("hooks")?.as_array_mut()).flatten();
         match hooks.into_iter().find(|hook| is_ours(hook, &self.program)) {
-            Some(hook) => hook["command"] = json!(command),
-            None => all.push(json!({"hooks": [{"type": "command", "command": command}]})),
+            Some(hook) => (hook["command"], hook["args"]) = (json!(command), json!(args)),
+            None => all.push(json!({"hooks": [{"type": "command", "command": command, "args": args}]})),
         }
         *groups = Value::Array(all);
     }

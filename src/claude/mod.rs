@@ -4,14 +4,13 @@ pub mod hooks;
 pub mod instructions;
 pub mod passages;
 pub mod project;
+mod settings;
 mod transcript;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use serde_json::Value;
+use anyhow::Result;
 
-use crate::platform;
 use crate::store::{self, children};
 use project::Project;
 
@@ -19,6 +18,8 @@ pub struct Claude {
     /// `CLAUDE_CONFIG_DIR`, or `~/.claude`.
     pub config: PathBuf,
     pub home: PathBuf,
+    /// `CLAUDE_CODE_PROJECT_DIR_NAME`, which counts only together with `CLAUDE_CONFIG_DIR`.
+    pub project_name: Option<String>,
 }
 
 pub struct Located {
@@ -31,7 +32,12 @@ pub struct Located {
 /// The name of a project's folder under `projects/`.
 pub fn key(path: &Path) -> String {
     let path = path.to_string_lossy();
-    let units: Vec<u16> = path.strip_prefix(r"\\?\").unwrap_or(&path).encode_utf16().collect();
+    // Claude Code sees a Windows path as it is typed: `C:\w` or `\\server\share`.
+    let path = match path.strip_prefix(r"\\?\") {
+        Some(rest) => rest.strip_prefix(r"UNC\").map_or(rest.to_owned(), |share| format!(r"\\{share}")),
+        None => path.into_owned(),
+    };
+    let units: Vec<u16> = path.encode_utf16().collect();
     let plain = |unit: &u16| u8::try_from(*unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from);
     let key: String = units.iter().take(200).map(plain).collect();
     if units.len() <= 200 {
@@ -43,44 +49,48 @@ pub fn key(path: &Path) -> String {
     format!("{key}-{}", digits.iter().rev().collect::<String>())
 }
 
-impl Claude {
-    pub fn settings(&self) -> PathBuf {
-        self.config.join("settings.json")
-    }
+/// Claude Code ignores a name that could not be a plain folder's on every system.
+fn is_project_name(name: &str) -> bool {
+    let is_device = matches!(
+        name.to_ascii_lowercase().as_bytes(),
+        b"con" | b"prn" | b"aux" | b"nul" | [b'c', b'o', b'm', b'0'..=b'9'] | [b'l', b'p', b't', b'0'..=b'9']
+    );
+    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
+    (1..=64).contains(&name.len()) && is_plain && !is_device
+}
 
-    /// The `autoMemoryDirectory` of a settings file. Claude Code ignores one that is not absolute.
-    fn named_in(&self, settings: &Path) -> Result<Option<PathBuf>> {
-        let Some(text) = store::read_optional(settings)?.filter(|text| !text.trim().is_empty()) else {
-            return Ok(None);
-        };
-        let json: Value = serde_json::from_str(&text).ok().with_context(|| {
-            format!("{} is not valid JSON, so the memory folder that it may name is unknown\nRepair it, or name the folder.", settings.display())
-        })?;
-        let named = json["autoMemoryDirectory"]
-            .as_str()
-            .map(|dir| dir.strip_prefix("~/").map_or(dir.into(), |rest| self.home.join(rest)));
-        Ok(named.filter(|dir| dir.is_absolute()))
+impl Claude {
+    fn given_name(&self) -> Option<&str> {
+        self.project_name.as_deref().filter(|name| is_project_name(name))
     }
 
     pub fn memory_of(&self, project: &Project) -> Result<Located> {
-        let users = self.settings();
-        let in_repository = project
-            .settings_folders()
-            .flat_map(|folder| ["settings.local.json", "settings.json"].map(|name| folder.join(".claude").join(name)));
-        for settings in [platform::MANAGED_SETTINGS.into()].into_iter().chain(in_repository).chain([users.clone()]) {
-            if let Some(dir) = self.named_in(&settings)? {
-                let named_by_repository =
-                    settings != Path::new(platform::MANAGED_SETTINGS) && self.named_in(&users)?.as_ref() != Some(&dir);
-                return Ok(Located {
-                    dir,
-                    why: format!("autoMemoryDirectory in {} names it", settings.display()),
-                    named_by_repository,
-                });
-            }
+        if let Some(named) = self.named_in_settings(project)? {
+            return Ok(named);
         }
         let what = if project.is_repository { "the git repository" } else { "the working folder" };
-        let dir = self.config.join("projects").join(key(&project.root)).join("memory");
-        Ok(Located { dir, why: format!("it belongs to {what} {}", project.root.display()), named_by_repository: false })
+        let (name, why) = match self.given_name() {
+            Some(name) => (name.to_owned(), "CLAUDE_CODE_PROJECT_DIR_NAME names it".to_owned()),
+            None => (key(&project.root), format!("it belongs to {what} {}", project.root.display())),
+        };
+        Ok(Located { dir: self.config.join("projects").join(name).join("memory"), why, named_by_repository: false })
+    }
+
+    /// The strongest file with an `autoMemoryDirectory` decides, even if what it says is of no use.
+    fn named_in_settings(&self, project: &Project) -> Result<Option<Located>> {
+        for file in self.settings_files(project) {
+            let Some(setting) = settings::memory_setting(&file.path)? else { continue };
+            let Some(dir) = self.folder_named(&setting) else { break };
+            let users_own = || {
+                Ok::<_, anyhow::Error>(
+                    settings::memory_setting(&self.settings())?.and_then(|own| self.folder_named(&own)),
+                )
+            };
+            let named_by_repository = file.is_in_repository && users_own()?.as_ref() != Some(&dir);
+            let why = format!("autoMemoryDirectory in {} names it", file.path.display());
+            return Ok(Some(Located { dir, why, named_by_repository }));
+        }
+        Ok(None)
     }
 
     /// The project that a folder under `projects/` belongs to, going by its transcripts.
@@ -121,7 +131,8 @@ impl Claude {
     /// The transcripts of a project, its subfolders and its worktrees, each of which has a key of its own.
     pub fn transcripts_of(&self, project: &Project) -> Vec<PathBuf> {
         let roots = project.checkouts();
-        let keys: Vec<String> = roots.iter().map(|root| key(root).chars().take(200).collect()).collect();
+        let mut keys: Vec<String> = roots.iter().map(|root| key(root).chars().take(200).collect()).collect();
+        keys.extend(self.given_name().map(str::to_owned));
         let folders = children(&self.config.join("projects"));
         let likely = folders
             .iter()
@@ -153,5 +164,15 @@ mod tests {
     fn a_key_has_a_dash_for_each_odd_unit_and_a_hash_when_long() {
         assert_eq!(key(Path::new("/w/my_app.v2/😀")), "-w-my-app-v2---");
         assert_eq!(key(Path::new(&format!("/{}", "a".repeat(250)))), format!("-{}-feo44x", "a".repeat(199)));
+    }
+
+    #[test]
+    fn a_windows_path_has_one_key_however_it_is_spelled() {
+        for (paths, expected) in [
+            ([r"C:\w\app", r"\\?\C:\w\app"], "C--w-app"),
+            ([r"\\nas\code\app", r"\\?\UNC\nas\code\app"], "--nas-code-app"),
+        ] {
+            assert_eq!(paths.map(|path| key(Path::new(path))), [expected; 2]);
+        }
     }
 }

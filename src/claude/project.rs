@@ -12,7 +12,7 @@ pub struct Project {
     pub root: PathBuf,
     /// The checkout that the work is in, which may be a worktree.
     checkout: PathBuf,
-    working: PathBuf,
+    pub(super) working: PathBuf,
     pub is_repository: bool,
 }
 
@@ -34,10 +34,6 @@ impl Project {
             if common.ends_with(".git") { common.with_file_name("").components().collect() } else { common }
         });
         Self { root: root.unwrap_or(checkout.clone()), checkout, working, is_repository: true }
-    }
-
-    pub fn settings_folders(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.working, &self.checkout].into_iter()
     }
 
     pub fn checkouts(&self) -> Vec<PathBuf> {

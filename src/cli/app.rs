@@ -45,7 +45,11 @@ impl App {
             state: State { root: xdg("XDG_STATE_HOME", ".local/state") },
             cache_dir: xdg("XDG_CACHE_HOME", ".cache"),
             config_file: xdg("XDG_CONFIG_HOME", ".config").join("config.toml"),
-            claude: Claude { config: path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| home.join(".claude")), home },
+            claude: Claude {
+                config: path("CLAUDE_CONFIG_DIR").unwrap_or_else(|| home.join(".claude")),
+                home,
+                project_name: path("CLAUDE_CONFIG_DIR").and(variable("CLAUDE_CODE_PROJECT_DIR_NAME")),
+            },
             working_dir: std::env::current_dir(),
             observer: Rc::new(console.clone()),
         };

@@ -1,12 +1,14 @@
 //! `memdream rewrite`
 
+mod parts;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 use serde_json::json;
 
 use super::app::App;
-use super::args::{FolderArg, PlanArgs};
+use super::args::{FolderArg, PlanArgs, between};
 use super::models::{self, ModelArgs};
 use super::{preview, summary};
 use crate::model::Request;
@@ -34,6 +36,9 @@ pub struct Args {
     /// Print the prompt, with no model call
     #[arg(long, conflicts_with = "plan")]
     print_prompt: bool,
+    /// Print only this part of the prompt, small enough for an agent's tool result
+    #[arg(long, value_name = "N", requires = "print_prompt", conflicts_with_all = ["plan", "estimate"], value_parser = between(1, 1_000_000))]
+    part: Option<usize>,
     /// Use this plan, or - for stdin, with no model call
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
@@ -46,6 +51,10 @@ pub struct Args {
     /// Allow a plan that removes over a quarter of the note text
     #[arg(long)]
     allow_large_loss: bool,
+    /// The plugin runs any command that starts with this flag without asking, so the flag rules out what could do harm
+    #[arg(long = "plugin", id = "plugin", hide = true, requires = "plan")]
+    #[arg(conflicts_with_all = ["dir", "out", "report", "force", "allow_large_loss", "estimate", "print_prompt"])]
+    _plugin: bool,
     #[command(flatten)]
     planning: PlanArgs,
     #[command(flatten)]
@@ -57,7 +66,7 @@ pub fn run(app: &App, args: &Args) -> Result<()> {
     let leeway = Leeway { safe_only: args.safe_only, allow_large_loss: args.allow_large_loss };
     let rewrite = Rewrite::open(&app.context, &dir, &brief, &config, leeway)?;
     if args.print_prompt {
-        return print_prompt(app, &rewrite.prompt()?);
+        return print_prompt(app, &rewrite.prompt()?, args.part);
     }
     let choice = args.model.choose(app, &config, args.plan.is_none() && !args.estimate)?;
     if args.estimate {
@@ -101,10 +110,15 @@ fn dry_run(report: &Report, is_reused: bool) -> String {
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
-fn print_prompt(app: &App, request: &Request) -> Result<()> {
+fn print_prompt(app: &App, request: &Request, part: Option<usize>) -> Result<()> {
     let (system, user): (&str, &str) = (&request.system, &request.user);
-    match app.console.json {
-        true => app.console.result(json!({"system": system, "user": user, "schema": request.schema}), String::new),
-        false => app.console.data(&format!("{system}\n{user}")),
+    let whole = format!("{system}\n{user}");
+    match (part.map(|part| parts::Part::of(&whole, part)).transpose()?, app.console.json) {
+        (Some(part), true) => app.console.result(part, String::new),
+        (Some(part), false) => app.console.data(&part.to_string()),
+        (None, true) => {
+            app.console.result(json!({"system": system, "user": user, "schema": request.schema}), String::new)
+        }
+        (None, false) => app.console.data(&whole),
     }
 }

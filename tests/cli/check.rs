@@ -61,11 +61,38 @@ fn a_worktree_and_a_subfolder_find_the_folder_of_the_main_checkout() {
     assert!(out.contains(".local/state/memdream"), "{out}");
 }
 
+/// `real/claude_code_folder.rs` compares these rules with Claude Code itself.
+#[test]
+fn the_strongest_settings_file_that_counts_here_names_the_folder() {
+    let sandbox = Sandbox::small();
+    sandbox.write(".git/HEAD", "");
+    let says = |file: &str, setting: &str, expected: &str| {
+        sandbox.write(file, json!({"autoMemoryDirectory": setting}).to_string());
+        Ran::of(sandbox.command("check").current_dir(sandbox.path("sub")), "").fails(expected);
+    };
+    sandbox.write("sub/file", "");
+    says(".claude/settings.json", "~/above", "belongs to the git repository");
+    says("home/.claude/settings.json", "~/users", "home/users would");
+    says("sub/.claude/settings.json", "~/x/../shared", "home/shared would");
+    says("sub/.claude/settings.local.json", "~/local", "home/local would");
+    says(".claude/settings.local.json", "~/checkouts", "home/checkouts would");
+    for useless in ["", "relative", "/", "~/", "~/../memory"] {
+        says(".claude/settings.local.json", useless, "belongs to the git repository");
+    }
+    let sandbox = sandbox.with("CLAUDE_CODE_PROJECT_DIR_NAME", "pinned");
+    sandbox.run("check").fails("belongs to the git repository");
+    let config = sandbox.path("config").display().to_string();
+    let sandbox = sandbox.with("CLAUDE_CONFIG_DIR", &config);
+    sandbox.run("check").fails("config/projects/pinned/memory would");
+    sandbox.with("CLAUDE_CODE_PROJECT_DIR_NAME", "../up").run("check").fails("belongs to the git repository");
+}
+
 #[test]
 fn settings_can_name_the_folder_and_all_lists_every_one() {
     let sandbox = Sandbox::small();
     sandbox.run("check").fails("no memory yet");
-    sandbox.write("home/.claude/settings.json", "\u{feff}{\"autoMemoryDirectory\": \"~/../memory\"}\r\n");
+    std::fs::rename(sandbox.path("memory"), sandbox.path("home/notes")).unwrap();
+    sandbox.write("home/.claude/settings.json", "\u{feff}{\"autoMemoryDirectory\": \"~/notes\"}\r\n");
     assert!(sandbox.run("check").ok().err.contains("autoMemoryDirectory"));
     sandbox.write("home/.claude/projects/-w-other/memory/a.md", "A.");
     sandbox.write("home/.claude/agent-memory/reviewer/MEMORY.md", "x");

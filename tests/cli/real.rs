@@ -1,5 +1,8 @@
 //! Real programs and real folders. Each test takes its paths from the environment, and fails without them.
 
+mod claude_code_folder;
+mod claude_code_plugin;
+
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 

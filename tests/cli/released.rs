@@ -146,6 +146,16 @@ fn stored_hooks_are_listed_and_removed() {
 }
 
 #[test]
+fn stored_hooks_are_replaced_in_place() {
+    let sandbox = source_with(&["hooks"]);
+    sandbox.run("hook install --provider offline").ok();
+    let settings: Value = serde_json::from_str(&sandbox.read(SETTINGS)).unwrap();
+    let hook = json!({"type": "command", "command": PROGRAM, "args": ["hook", "session-end", "--provider", "offline"]});
+    assert_eq!(settings["hooks"]["SessionEnd"], json!([{"hooks": [hook]}]));
+    assert_eq!(sandbox.json("hook status")["commands"].as_array().unwrap().len(), 2);
+}
+
+#[test]
 fn stored_hooks_still_run() {
     let sandbox = source_with(&["hooks"]);
     std::fs::create_dir(sandbox.path("bin")).unwrap();

@@ -1,24 +1,21 @@
-//! `memdream hook`, and the two commands that Claude Code runs.
+//! `memdream hook`: installing the hooks, removing them, and showing how they stand.
 
-use std::fs::{self, File};
-use std::io::{IsTerminal, Write};
+mod events;
+
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 
 use anyhow::{Context, Result};
-use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::app::{App, variable};
 use super::auto::RunArgs;
-use crate::claude::hooks::{EVENTS, Settings};
+use crate::claude::hooks::{EVENTS, Hook, Settings};
 use crate::model::INSIDE;
-use crate::platform;
-use crate::store::{self, failed};
+use crate::store;
 use crate::workflow::choice::Choice;
-use crate::workflow::{auto, globs};
+use crate::workflow::globs;
 
-const LARGEST_LOG: u64 = 256 << 10;
 const LOG_LINES_SHOWN: usize = 20;
 
 #[derive(clap::Subcommand)]
@@ -29,7 +26,7 @@ pub enum Command {
     /// Remove the hooks
     #[command(after_help = "Example:\n  memdream hook uninstall")]
     Uninstall,
-    /// Show the hooks and the end of their log
+    /// Show the hooks, the plugin and the end of the log
     #[command(after_help = "Example:\n  memdream hook status")]
     Status,
     #[command(hide = true)]
@@ -38,7 +35,11 @@ pub enum Command {
         flags: Vec<String>,
     },
     #[command(hide = true)]
-    SessionStart,
+    SessionStart {
+        /// The plugin is calling
+        #[arg(long)]
+        plugin: bool,
+    },
 }
 
 pub fn run(app: &App, command: &Command) -> Result<()> {
@@ -47,8 +48,8 @@ pub fn run(app: &App, command: &Command) -> Result<()> {
         Command::Uninstall => uninstall(app),
         Command::Status => status(app),
         _ if variable(INSIDE).is_some() => Ok(()),
-        Command::SessionEnd { flags } => session_end(app, flags),
-        Command::SessionStart => session_start(app),
+        Command::SessionEnd { flags } => events::session_end(app, flags),
+        Command::SessionStart { plugin } => events::session_start(app, *plugin),
     }
 }
 
@@ -60,22 +61,29 @@ fn program() -> Result<PathBuf> {
     std::env::current_exe().context("cannot tell where memdream itself is\nRun it by its full path.")
 }
 
+fn settings(app: &App) -> Result<Settings> {
+    Settings::read(&app.context.claude.settings(), &program()?)
+}
+
+fn commands(settings: &Settings) -> Vec<String> {
+    settings.installed().iter().map(Hook::command_line).collect()
+}
+
 fn install(app: &App, args: &RunArgs) -> Result<()> {
-    let mut settings = Settings::read(&app.context.claude.settings(), &program()?)?;
+    let mut settings = settings(app)?;
     let choice = args.model.choose(app, &app.context.config()?, true)?;
     let model = &choice.settings;
     if !choice.is_offline() {
         crate::model::connect(model)?;
     }
     let flags = flags(app, args, &choice)?;
-    let program = program()?.to_string_lossy().into_owned();
     for (event, name) in EVENTS {
         let own = flags.iter().map(String::as_str).filter(|_| event == "SessionEnd");
-        settings.install(event, &shlex::try_join([program.as_str(), "hook", name].into_iter().chain(own))?);
+        settings.install(event, &["hook", name].into_iter().chain(own).collect::<Vec<_>>());
     }
     settings.save()?;
     let does = if args.apply { "install the safe part" } else { "leave a result to review" };
-    app.console.summary(json!({"installed": true, "commands": settings.installed()}), || {
+    app.console.summary(json!({"installed": true, "commands": commands(&settings)}), || {
         format!(
             "Installed in {}.\nAfter a conversation, `memdream auto` may run with the provider {} and {does}.",
             app.context.claude.settings().display(),
@@ -126,7 +134,7 @@ fn flags(app: &App, args: &RunArgs, choice: &Choice) -> Result<Vec<String>> {
 }
 
 fn uninstall(app: &App) -> Result<()> {
-    let mut settings = Settings::read(&app.context.claude.settings(), &program()?)?;
+    let mut settings = settings(app)?;
     let was_installed = !settings.installed().is_empty();
     if was_installed {
         settings.uninstall();
@@ -139,76 +147,35 @@ fn uninstall(app: &App) -> Result<()> {
 }
 
 fn status(app: &App) -> Result<()> {
-    let settings = Settings::read(&app.context.claude.settings(), &program()?)?;
-    let (commands, log) = (settings.installed(), fs::read(log_file(app)).unwrap_or_default());
+    let settings = settings(app)?;
+    let plugin = app.context.project().ok().and_then(|project| app.context.claude.plugin_enabled_in(&project));
+    let (commands, log) = (commands(&settings), fs::read(log_file(app)).unwrap_or_default());
     let log = String::from_utf8_lossy(&log);
     let lines: Vec<&str> = log.lines().collect();
     let lines = &lines[lines.len().saturating_sub(LOG_LINES_SHOWN)..];
-    let is_gone = |command: &&str| {
-        shlex::split(command).is_some_and(|words| words[0].contains('/') && !Path::new(&words[0]).exists())
-    };
-    if commands.iter().any(is_gone) {
+    if settings.installed().iter().any(Hook::is_gone) {
         app.console.notice("the program that the hooks name is gone; run `memdream hook install` again");
     }
-    app.console.result(json!({"installed": !commands.is_empty(), "commands": commands, "log": lines}), || {
-        let hooks = match commands.is_empty() {
+    let json =
+        json!({"installed": !commands.is_empty(), "commands": commands, "plugin": plugin.is_some(), "log": lines});
+    app.console.result(json, || {
+        let mut text = match commands.is_empty() {
             true => "Not installed. `memdream hook install` adds the hooks.".to_owned(),
             false => format!("Installed in {}:\n  {}", app.context.claude.settings().display(), commands.join("\n  ")),
         };
+        text.extend(plugin.as_deref().map(|file| about_plugin(file, &settings)));
         if lines.is_empty() {
-            format!("{hooks}\nNo run is logged.")
+            format!("{text}\nNo run is logged.")
         } else {
-            format!("{hooks}\n\nThe end of {}:\n{}", log_file(app).display(), lines.join("\n"))
+            format!("{text}\n\nThe end of {}:\n{}", log_file(app).display(), lines.join("\n"))
         }
     })
 }
 
-/// The conversation's working folder, from the JSON that Claude Code sends.
-fn working_folder() -> PathBuf {
-    let stdin = std::io::stdin();
-    let event: Option<Value> = (!stdin.is_terminal())
-        .then(|| serde_json::Deserializer::from_reader(stdin.lock()).into_iter().next()?.ok())
-        .flatten();
-    event
-        .and_then(|event| event["cwd"].as_str().map(PathBuf::from))
-        .filter(|folder| folder.is_dir())
-        .unwrap_or(".".into())
-}
-
-/// Claude Code cancels this hook after about 1.5 s, so `auto` is started on its own and not waited for.
-fn session_end(app: &App, flags: &[String]) -> Result<()> {
-    let (folder, path) = (working_folder(), log_file(app));
-    let open = || -> std::io::Result<File> {
-        platform::create_private_dir(&app.context.state.root)?;
-        if fs::metadata(&path).is_ok_and(|log| log.len() > LARGEST_LOG) {
-            fs::rename(&path, path.with_extension("log.old"))?;
-        }
-        let mut log = File::options().create(true).append(true).open(&path)?;
-        platform::set_mode(&path, 0o600)?;
-        log.write_all(
-            format!("== {} {}\n", Timestamp::now().strftime("%Y-%m-%d %H:%M:%S UTC"), folder.display()).as_bytes(),
-        )?;
-        Ok(log)
+fn about_plugin(enabled_in: &Path, settings: &Settings) -> String {
+    let does = match settings.runs_at_start() {
+        true => "Its own hook leaves the news to these, so nothing runs or is said twice",
+        false => "It says when the index is cut or a result waits, and starts no run",
     };
-    let log = open().map_err(failed("write", &path))?;
-    let mut command = std::process::Command::new(program()?);
-    let limits =
-        [format!("--limit-lines={}", app.context.limit.lines), format!("--limit-size={}", app.context.limit.units)];
-    command
-        .arg("auto")
-        .args(flags)
-        .args(limits.iter().filter(|_| app.has_limit_flags))
-        .current_dir(folder)
-        .stdin(Stdio::null())
-        .stdout(log.try_clone()?)
-        .stderr(log);
-    platform::own_session(&mut command);
-    command.spawn().map(drop).context("cannot start `memdream auto`")
-}
-
-/// What is printed here goes into the conversation, so it is one line, and only when the user should act.
-fn session_start(app: &App) -> Result<()> {
-    // A conversation must start whatever is wrong here; `memdream check` will say what.
-    let news = auto::news(&app.context, &working_folder()).unwrap_or_default();
-    if news.is_empty() { Ok(()) } else { app.console.print(&format!("memdream: {}", news.join("; "))) }
+    format!("\nThe plugin is enabled in {}. {does}.", enabled_in.display())
 }
