@@ -23,14 +23,6 @@ pub fn near(path: &Path) -> String {
 
 pub fn summary(report: &Report) -> String {
     let (before, after, limit) = (&report.before, &report.after, report.limit);
-    let index = |stats: &Stats| {
-        format!(
-            "{}, {} ({}% full)",
-            count(stats.index.lines, "line"),
-            count(stats.index.units, "unit"),
-            limit.fullness(stats.index)
-        )
-    };
     let (decided, archived) = (report.brief().reversals.len(), report.brief().retreats.len());
     let moved = |value: fn(&Stats) -> usize| format!("{} → {}", grouped(value(before)), grouped(value(after)));
     let open = report.open_conflicts().count();
@@ -44,7 +36,9 @@ pub fn summary(report: &Report) -> String {
         if before.retired_notes() + after.retired_notes() > 0 {
             rows.push(("Archive", moved(Stats::retired_notes) + " files"));
         }
-        rows.push(("Index", format!("{} → {}", index(before), index(after))));
+        let [was, is] = [before, after].map(|stats| limit.fullness(stats.index));
+        let (lines, units) = (moved(|stats| stats.index.lines), moved(|stats| stats.index.units));
+        rows.push(("Index", format!("{was}% → {is}% full: {lines} lines, {units} units")));
         rows.push(("Unreachable", moved(|stats| stats.unreachable)));
     }
     if !report.operations.is_empty() {
