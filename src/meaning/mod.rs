@@ -6,6 +6,7 @@
 //! The thresholds were set on `fixtures/verify/development.jsonl`; the held-out cases must not be used to tune them.
 
 pub mod bookkeeping;
+pub mod caveat;
 mod compare;
 mod lexicon;
 mod omission;

@@ -1,5 +1,6 @@
 //! The second tier: one file of history for each note, which later runs add to, and one list of those files.
 
+pub mod disowned;
 pub mod label;
 pub mod list;
 pub mod overruled;

@@ -13,6 +13,7 @@ use super::ops::{self, Proposal};
 use super::options::Options;
 use super::outcome::{Change, Effect, Quote, Status, Verdict};
 use super::reasons::{Refusal, Withheld};
+use super::rules::joining::Joining;
 use super::rules::{Rules, personal, recall};
 use crate::memory::Memory;
 use crate::plan::{Operation, Plan};
@@ -28,8 +29,12 @@ pub struct Judgement {
 
 pub fn judge(context: &Context, plan: &Plan, options: &Options) -> Judgement {
     let rules = Rules::new(context, plan, options);
-    let proposals: Vec<Result<Weighed, Refusal>> =
-        plan.operations.par_iter().map(|operation| weigh(&rules, plan, operation, options.safe_only)).collect();
+    let joining = Joining::new(context);
+    let proposals: Vec<Result<Weighed, Refusal>> = plan
+        .operations
+        .par_iter()
+        .map(|operation| weigh(&rules, &joining, plan, operation, options.safe_only))
+        .collect();
     let mut guard = Guard {
         before: context.before,
         options,
@@ -47,10 +52,20 @@ pub fn judge(context: &Context, plan: &Plan, options: &Options) -> Judgement {
 type Weighed = (Proposal, Option<Withheld>);
 
 /// Under `safe_only` a merge joins its notes whole. Where that is not safe, the plan's own version is what waits.
-fn weigh(rules: &Rules, plan: &Plan, operation: &Operation, safe_only: bool) -> Result<Weighed, Refusal> {
+fn weigh(
+    rules: &Rules,
+    joining: &Joining,
+    plan: &Plan,
+    operation: &Operation,
+    safe_only: bool,
+) -> Result<Weighed, Refusal> {
     let propose = |as_whole_notes| ops::propose(rules, operation, plan.version, as_whole_notes);
     let dispute = |proposal: &Proposal| match operation {
         Operation::Merge(merge) => dispute::among(rules.context, merge, &plan.conflicts, &proposal.sources),
+        _ => None,
+    };
+    let risk = |proposal: &Proposal| match operation {
+        Operation::Merge(_) => joining.risk(&proposal.sources, &proposal.moves),
         _ => None,
     };
     let mut against_joining = None;
@@ -59,15 +74,16 @@ fn weigh(rules: &Rules, plan: &Plan, operation: &Operation, safe_only: bool) -> 
         && let Ok(whole) = propose(true)
     {
         against_joining = dispute(&whole).map(Withheld::Disputed).or_else(|| withheld(&whole));
-        if whole.is_safe && against_joining.is_none() {
+        if whole.is_safe && against_joining.is_none() && risk(&whole).is_none() {
             return Ok((whole, None));
         }
     }
     let mut proposal = propose(false)?;
     let why = against_joining.or_else(|| withheld(&proposal));
-    if let Some(dispute) = proposal.is_safe.then(|| dispute(&proposal)).flatten() {
+    let doubt = || dispute(&proposal).map(|why| why.to_string()).or_else(|| Some(risk(&proposal)?.to_string()));
+    if let Some(doubt) = proposal.is_safe.then(doubt).flatten() {
         proposal.is_safe = false;
-        proposal.changes.push(Change::new(Effect::Moved, format!("its notes are joined although {dispute}")));
+        proposal.changes.push(Change::new(Effect::Moved, format!("its notes are joined although {doubt}")));
     }
     Ok((proposal, why))
 }

@@ -1,6 +1,7 @@
 //! What becomes of old entries and hooks, and the list of the archive.
 
 mod corrections;
+mod meaning;
 mod tools;
 
 use serde_json::json;
@@ -130,15 +131,34 @@ fn a_line_that_leads_out_of_the_folder_takes_a_new_hook_and_loses_no_fact() {
     );
 }
 
-#[test]
-fn the_index_has_room_for_the_archive_that_its_own_cut_hooks_need() {
-    let body = "Open the vent before the first hour ends and keep the lid propped until the steam has gone entirely.";
-    let hook = "keep the lid propped until the steam has gone entirely and open the vent before the first hour ends";
+fn cut(hook: &str, body: &str) -> Sandbox {
     let names: Vec<String> = (0..12).map(|number| format!("kiln{number}")).collect();
     let index: String = names.iter().map(|name| format!("- [Kiln]({name}.md) — {hook}\n")).collect();
     let sandbox = folder(&index, &names.iter().map(|name| (name.as_str(), body)).collect::<Vec<_>>());
-    sandbox.apply_plan(json!({}), "--limit-size 1400");
+    sandbox.apply_plan(json!({}), "--limit-size 700");
+    assert!(!sandbox.read("out/MEMORY.md").contains(&format!("kiln0.md) — {hook}")));
+    sandbox
+}
+
+#[test]
+fn the_index_has_room_for_the_archive_that_its_own_cut_hooks_need() {
+    let hook = "the bisque firing holds for 20 minutes";
+    let sandbox = cut(hook, "The bisque firing holds for 45 minutes.");
     assert!(sandbox.read("out/archive/kiln0-history.md").contains(hook));
     assert!(sandbox.read("out/MEMORY.md").contains("archive/archived-notes.md"));
     assert!(!all_text(&sandbox.path("out")).contains("From the index"));
+}
+
+#[test]
+fn a_cut_hook_that_holds_is_never_called_history() {
+    let body = "Never shut the vent in the first hour. Log every firing in firings.csv, in the kiln folder.";
+    for (hook, is_needed) in [
+        ("in the first hour, never shut the vent", false),
+        ("log every firing in kiln/firings.csv", true),
+        ("ask Mara before borrowing the tall shelves", true),
+    ] {
+        let sandbox = cut(hook, body);
+        assert!(!sandbox.has("out/archive"), "{hook}");
+        assert_eq!(sandbox.read("out/kiln0.md").contains(hook), is_needed, "{hook}");
+    }
 }

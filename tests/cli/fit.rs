@@ -64,13 +64,33 @@ fn each_name_of_a_row_follows_a_merge_and_takes_a_hook() {
 fn a_hook_stays_whole_or_goes_whole_and_loses_no_fact() {
     let start = "Vor den Tests `make wipe` ausführen, weil alte Zeilen stören, ".repeat(4);
     let index = format!(
-        "- [Wipe](wipe.md) — {start}aber nur auf Port 7001\n- [Wipe](wipe.md) — {start}aber nie auf Port 7002\n- [A](a.md) — a\n"
+        "- [Wipe](wipe.md) — {start}und zwar auf Port 7001\n- [Wipe](wipe.md) — {start}aber nie auf Port 7002\n- [A](a.md) — a\n"
     );
     let sandbox = Sandbox::new(&[("MEMORY.md", index.as_str()), ("wipe.md", "Siehe Handbuch.\n"), ("a.md", "A.\n")]);
     sandbox.rewrite("--limit-size 380");
     assert_eq!(sandbox.read("out/MEMORY.md"), "- [A](a.md) — a\n- wipe.md\n");
     let all = all_text(&sandbox.path("out"));
-    assert!(all.contains("aber nur auf Port 7001") && all.contains("aber nie auf Port 7002"));
+    assert!(all.contains("und zwar auf Port 7001") && all.contains("aber nie auf Port 7002"));
+}
+
+#[test]
+fn an_entry_with_a_caveat_stays_whole_in_the_index_or_on_a_page() {
+    let entries = [
+        "- [Skip backups](skip-backups.md) — NO LONGER TRUE since the disk was swapped, as the owner told us twice\n",
+        "- [Restart by hand](restart-by-hand.md) — nur solange der Wächter ausfällt, danach wieder wie gewohnt\n",
+        "- [Fan is broken](fan-is-broken.md) — a guess from the noise that it made during the long night run\n",
+    ];
+    for (limit, has_page) in [(1800, false), (900, true)] {
+        let sandbox = Sandbox::new(&[("MEMORY.md", entries.concat())]);
+        for name in ["skip-backups", "restart-by-hand", "fan-is-broken"] {
+            sandbox.write(&format!("memory/{name}.md"), note(name, "project", &name.replace('-', " ")));
+        }
+        add_notes(&sandbox, 0..20);
+        sandbox.rewrite(&format!("--limit-size {limit}"));
+        let (index, pages) = (sandbox.read("out/MEMORY.md"), pages(&sandbox, "out").concat());
+        assert_eq!(!pages.is_empty(), has_page, "{index}");
+        assert!(entries.iter().all(|entry| index.contains(entry) || pages.contains(entry)), "{index}");
+    }
 }
 
 #[test]

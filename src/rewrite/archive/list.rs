@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::overruled::Overruled;
-use super::{folder, is_free, is_history, label};
+use super::{disowned, folder, is_free, is_history, label};
 use crate::facts;
 use crate::memory::index::{self, Item};
+use crate::memory::limit::Limit;
 use crate::memory::protection::Protection;
 use crate::memory::retired::is_archived;
 use crate::memory::{Carried, Memory, Note, link, path};
@@ -58,6 +59,25 @@ fn retired_entries(relinker: &Relinker, memory: &Memory, list: &str) -> Vec<Stri
         Some(format!("- {}{dash}{words}", link::between(list, &note.path, title)))
     };
     relinker.context.items.iter().filter_map(line).collect()
+}
+
+/// The notes that the user took back and that the old index did not lead to.
+fn left_out<'m>(relinker: &Relinker, memory: &'m Memory) -> Vec<&'m Arc<Note>> {
+    let mut notes = disowned::all(memory);
+    if !notes.is_empty() {
+        let reachable = relinker.context.before.reachable(Limit { lines: usize::MAX, units: usize::MAX });
+        notes.retain(|note| {
+            !reachable.contains_key(note) && !relinker.set.drafts.get(*note).is_some_and(|draft| draft.is_rebuilt)
+        });
+    }
+    notes.into_iter().filter_map(|note| memory.notes.get(note)).filter(|note| !note.is_retired()).collect()
+}
+
+/// The notes that the user took back and that the list leads to, so that they need no entry.
+pub fn disowned_notes(memory: &Memory) -> BTreeSet<&str> {
+    let Some(list) = find(memory) else { return BTreeSet::new() };
+    let listed = list.links().iter().filter_map(|to| memory.resolve(&list.path, to).path());
+    &listed.collect::<BTreeSet<&str>>() & &disowned::all(memory)
 }
 
 /// The list as it is, or a new one. `None` if it may not be written.
@@ -115,6 +135,9 @@ pub fn updated(relinker: &Relinker, memory: &Memory, is_needed: bool, changes: &
     let listed: BTreeSet<&str> = list.links().iter().filter_map(|to| memory.resolve(&list.path, to).path()).collect();
     for file in memory.notes.values().filter(|file| is_history(file) && !listed.contains(file.path.as_str())) {
         add(&mut draft, format!("- {}", link::between(&list.path, &file.path, &label(file))));
+    }
+    for note in left_out(relinker, memory).into_iter().filter(|note| !listed.contains(note.path.as_str())) {
+        add(&mut draft, format!("- {}", link::between(&list.path, &note.path, note.stem())));
     }
     let has_changed = changes.len() > recorded;
     match find(memory) {

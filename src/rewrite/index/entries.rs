@@ -1,6 +1,7 @@
 //! The entries of the new index: the old ones brought up to date, in place, with the plan's wording where it holds.
 
 pub mod outside;
+mod sections;
 mod wording;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,9 +9,10 @@ use std::sync::Arc;
 
 use super::doubts::Doubts;
 use super::listed::{Listed, Listings};
+use super::places::Places;
 use super::repeats;
 use crate::facts;
-use crate::meaning::{has_negation, is_rule};
+use crate::meaning::{caveat, has_negation, is_rule};
 use crate::memory::index::{self, Entry, Form, Item, Role};
 use crate::memory::{INDEX, Memory, Note, link, path};
 use crate::plan::Plan;
@@ -32,6 +34,7 @@ pub struct Lister<'a> {
     pub doubts: Doubts<'a>,
     /// Which of the old items only repeat an earlier one.
     pub repeats: BTreeSet<usize>,
+    places: Places<'a>,
     /// Whether the archive has a list that entries can move to.
     has_list: bool,
 }
@@ -48,6 +51,7 @@ impl<'a> Lister<'a> {
             form: Form::of(&context.items),
             doubts: Doubts::new(relinker, plan),
             repeats,
+            places: Places::of(&context.items),
             has_list,
         }
     }
@@ -58,7 +62,7 @@ impl<'a> Lister<'a> {
         self.has_list && note.is_some_and(|note| list::takes_entry(self.after, self.context.protection, note))
     }
 
-    /// Whether `listings` bring any word that the old index does not have.
+    /// Whether `listings` bring any word that the old index does not have, or give its words another meaning.
     pub fn has_new_words(&self, listings: &Listings) -> bool {
         let context = self.context;
         let sections: BTreeSet<&str> = context.items.iter().map(|item| item.section.as_str()).collect();
@@ -69,7 +73,7 @@ impl<'a> Lister<'a> {
             listed.section.as_deref().is_some_and(|section| !sections.contains(section))
                 || listed.title.as_ref().is_some_and(|title| old.is_none_or(|old| old.title != *title))
                 || listed.hook.as_ref().is_some_and(|hook| old.is_none_or(|old| old.hook != *hook))
-        })
+        }) || (!listings.is_empty() && self.lifts_a_limit(listings))
     }
 
     /// The old items in their places, and the entries that have no place yet.
@@ -92,17 +96,18 @@ impl<'a> Lister<'a> {
                 _ if item.is_fixed() && !self.leads_to_a_move(item) => items.push(item.clone()),
                 (_, Some(note)) => {
                     let (note, none) = (set.destination(note), Listed::default());
-                    let (old, listed) = (&entries[note], listings.get(note).unwrap_or(&none));
+                    let listed = listings.get(note).unwrap_or(&none);
+                    // Only the plan's own words make one line of entries that stood under different headings.
+                    let is_reworded = listed.hook.is_some() || listed.title.is_some();
+                    let is_beside = |other: &&Item| is_reworded || self.places.over(other) == self.places.over(item);
+                    let old: Vec<&Item> = entries[note].iter().copied().filter(is_beside).collect();
                     let place = old.iter().find(|old| old.note() == Some(note)).unwrap_or(&old[0]);
                     // A note may be listed twice on purpose, and the cells of two wide rows cannot be joined.
                     let is_wide_row = markdown::is_table_row(&item.text) && item.text.matches('|').count() > 3;
-                    if listed.hook.is_none()
-                        && listed.title.is_none()
-                        && (is_wide_row || old.iter().all(|old| old.note() == Some(note)))
-                    {
+                    if !is_reworded && (is_wide_row || old.iter().all(|old| old.note() == Some(note))) {
                         items.push(self.current(item));
                     } else if std::ptr::eq(*place, item) {
-                        items.push(self.updated(note, item, old, listed));
+                        items.push(self.updated(note, item, &old, listed));
                     }
                 }
                 (Role::Entry(entry), None) if entry.note.is_none() && !entry.shared => {
@@ -186,13 +191,17 @@ impl<'a> Lister<'a> {
             may_join(source) && !source.is_some_and(|source| self.doubts.is_stale_entry(source, &old.0))
         };
         let mut hooks: Vec<String> = may_join(place.note()).then(|| entry.hook.clone()).into_iter().collect();
-        // A title that says something new stays, in front of its hook.
+        // A title stays in front of its hook if it says something new, or if the hook would else limit its neighbour.
         let said = terms(&format!("{} {}", relinked.text, self.after.notes.get(note).map_or("", |note| note.body())));
-        let words = |other: &Entry| match path::is_markdown(&other.title)
-            || coverage(&terms(&other.title), &(&said | &terms(&other.hook))) >= 0.5
-        {
-            true => other.hook.clone(),
-            false => format!("{}: {}", other.title, other.hook).trim_end_matches([':', ' ']).to_owned(),
+        let words = |other: &Entry| {
+            let has_title = !other.title.is_empty() && !path::is_markdown(&other.title);
+            let is_new = has_title && coverage(&terms(&other.title), &(&said | &terms(&other.hook))) < 0.5;
+            let limits = other.note.as_deref() != place.note() && caveat::is_in(&other.hook);
+            let title = if has_title { &other.title } else { path::stem(other.note.as_deref().unwrap_or(note)) };
+            match is_new || limits {
+                true => format!("{title}: {}", other.hook).trim_end_matches([':', ' ']).to_owned(),
+                false => other.hook.clone(),
+            }
         };
         for other in old.iter().filter(holds).map(|(other, _)| self.relinker.index_text(&words(other))) {
             if !hooks.iter().any(|hook| hook.contains(&other)) {

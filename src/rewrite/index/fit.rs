@@ -1,7 +1,8 @@
 //! Brings an index that is too full down to its goal:
 //!
 //! 1. drop blank lines and join wrapped entries;
-//! 2. shorten entries to names, several to a line, touching `user` and `feedback` entries last;
+//! 2. shorten entries to names, several to a line, touching `user` and `feedback` entries last, and never one
+//!    with a caveat;
 //! 3. only if names alone would not fit, `fold` lines into pages, because agents often skip a second hop.
 
 mod fold;
@@ -71,8 +72,12 @@ impl<'a> Fitter<'a, '_> {
         items
     }
 
+    fn short_forms(&self, item: &Item) -> Option<Short> {
+        shorten::forms(self.lister, item).filter(|_| !shorten::has_caveat(item))
+    }
+
     fn shortest(&self, items: &[Item]) -> Vec<Item> {
-        let bare = |item: &Item| shorten::forms(self.lister, item).map_or_else(|| item.clone(), |short| short.bare);
+        let bare = |item: &Item| self.short_forms(item).map_or_else(|| item.clone(), |short| short.bare);
         items.iter().map(bare).collect()
     }
 
@@ -92,7 +97,7 @@ impl<'a> Fitter<'a, '_> {
 
     /// `items`, each in its place, with as few of them shortened as will do.
     fn shortened(&self, items: &[Item]) -> Vec<Item> {
-        let short = |(at, item)| Some((at, shorten::forms(self.lister, item)?));
+        let short = |(at, item)| Some((at, self.short_forms(item)?));
         let mut forms: Vec<(usize, Short)> = items.iter().enumerate().filter_map(short).collect();
         let is_personal = |at: usize| {
             items[at].note().and_then(|path| self.lister.after.notes.get(path)).is_some_and(|note| note.is_personal())

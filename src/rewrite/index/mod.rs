@@ -2,7 +2,7 @@
 //!
 //! `listed` vets the plan's wording, `entries` writes the lines and `arrange` orders them. `rescue` keeps what only a
 //! replaced line said, `repeats` finds what stands twice, and `account` quotes what changed. `doubts` knows the hooks
-//! that a correction overtook, and `lists` takes them out of sub-indexes.
+//! that a correction overtook, and `lists` takes them out of sub-indexes. `places` knows what each old entry stood under.
 //!
 //! `fit` makes the index load whole: `shorten` turns entries into `names`, and only then do lines go to a `page`, with
 //! the headings that `outline` finds and an entry worded by `label`. `unfold` takes back the pages of earlier runs.
@@ -18,6 +18,7 @@ mod lists;
 mod names;
 mod outline;
 mod page;
+pub mod places;
 mod references;
 mod repeats;
 mod rescue;
@@ -29,6 +30,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
+use super::archive::list;
 use super::links::Relinker;
 use super::options::Options;
 use super::outcome::{Change, Effect, Quote, Status, Verdict};
@@ -137,6 +139,7 @@ impl<'a> Builder<'a> {
         let mut pages = Pages::new(lister, encoding.clone(), limit);
         let (mut items, mut rescued, mut changes) = (arranged(lister, listings), Rescued::new(lister), Vec::new());
         rescued.headings(&mut items, &mut changes);
+        rescued.headings_of_parts(&items, &mut changes);
         rescued.hooks(&items, &mut changes);
         rescued.withdrawn(withdrawn, &mut changes);
 
@@ -171,8 +174,10 @@ impl<'a> Builder<'a> {
             |note: &Arc<Note>| if note.is_retired() { Arc::new(note.with_text(String::new())) } else { note.clone() };
         let listed = after.with_files(after.notes.values().map(dead_end).chain([index]));
         let reachable = listed.reachable(NO_LIMIT);
+        let disowned = list::disowned_notes(after);
         let unreachable =
             after.notes.values().filter(|note| !note.is_retired() && !reachable.contains_key(note.path.as_str()));
+        let unreachable = unreachable.filter(|note| !disowned.contains(note.path.as_str()));
         let entries: Vec<Item> =
             unreachable.map(|note| self.lister.new_entry(&note.path, &Listed::default())).collect();
         let has_index = context.items.iter().any(|item| item.note().is_some());

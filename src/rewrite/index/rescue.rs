@@ -10,6 +10,7 @@ use super::entries::{Lister, own_note};
 use super::lists::Withdrawn;
 use super::{arrange, shorten};
 use crate::facts::{self, Known};
+use crate::meaning::has_negation;
 use crate::memory::index::{Entry, Item, Role};
 use crate::memory::{INDEX, Note, link, path};
 use crate::rewrite::archive::label::{self, Said};
@@ -81,6 +82,21 @@ impl<'a> Rescued<'a> {
             }
         }
         arrange::insert(items, rescued);
+    }
+
+    /// A merged note says under which headings its parts stood, since a reader who comes by one line sees them all.
+    pub fn headings_of_parts(&mut self, items: &[Item], changes: &mut Vec<Change>) {
+        let Lister { after, set, .. } = *self.lister;
+        let merged = set.drafts.values().filter(|draft| draft.is_rebuilt && draft.sources.len() > 1);
+        for draft in merged.filter(|draft| after.notes.get(&draft.path).is_some_and(|note| !note.is_retired())) {
+            let entries = items.iter().filter(|item| item.note() == Some(&draft.path));
+            let sections: BTreeSet<&str> = entries.map(|item| item.section.as_str()).collect();
+            if let Some(words) = self.lister.headings_of_parts(draft, sections.len() < 2) {
+                let reason = format!("the parts of {} stood under different headings, so it says which", draft.path);
+                changes.push(Change::new(Effect::Moved, reason).to(&words));
+                self.additions.entry(draft.path.clone()).or_default().push(words);
+            }
+        }
     }
 
     /// Keeps each old title or hook with a fact that lived only there.
@@ -161,7 +177,8 @@ impl<'a> Rescued<'a> {
         }
     }
 
-    /// The whole of each hook that was `cut` is kept: in its note if any of it is news there, else in the archive.
+    /// A hook that was `cut` goes whole into its note if any of it is news there, and to the archive if the note says
+    /// otherwise or is full. One that the note says already needs no place: the report quotes it.
     pub fn cut_hooks<'i>(&mut self, cut: impl Iterator<Item = &'i Item>, changes: &mut Vec<Change>) {
         let after = self.lister.after;
         for entry in cut.filter_map(Item::entry) {
@@ -174,9 +191,14 @@ impl<'a> Rescued<'a> {
                 continue;
             }
             let sorted = self.said(note, note).sort(after, INDEX, &whole, true);
-            let news = (sorted.news.is_some() && !sorted.is_contradicted).then(|| whole.clone());
-            let rescue = Rescue { source: note, note, whole, news };
-            self.keep(rescue, "a long hook was cut, and moved", changes);
+            let is_said = sorted.news.is_none()
+                && !sorted.has_history
+                && shorten::says(&note.text, &whole)
+                && (!has_negation(&whole) || has_negation(&note.text));
+            if sorted.is_contradicted || !is_said {
+                let news = (!sorted.is_contradicted).then(|| whole.clone());
+                self.keep(Rescue { source: note, note, whole, news }, "a long hook was cut, and moved", changes);
+            }
         }
     }
 

@@ -5,9 +5,10 @@ use super::entries::{Lister, own_note};
 use super::outline::indent;
 use super::page;
 use crate::facts::Known;
-use crate::meaning::is_rule;
-use crate::memory::index::{self, Item, Role};
+use crate::meaning::{caveat, is_rule};
+use crate::memory::index::{self, Entry, Item, Role};
 use crate::memory::{INDEX, Note, link, path};
+use crate::text::fold;
 use crate::text::terms::{coverage, terms};
 
 /// A longer title may be a statement, which its hook qualifies.
@@ -43,6 +44,19 @@ pub fn forms(lister: &Lister, item: &Item) -> Option<Short> {
     let is_new = !title.is_empty() && !path::is_markdown(title) && !says(&note.path.replace(['_', '-'], " "), title);
     let titled = (names_a_subject && is_new).then(|| labelled(title)).flatten();
     Some(Short { titled: titled.unwrap_or_else(|| bare.clone()), bare })
+}
+
+/// Whether the words of an entry retract, limit or doubt what its bare name would state. It stays whole, if need be on
+/// a page.
+pub fn has_caveat(item: &Item) -> bool {
+    item.entry().is_some_and(|entry| {
+        caveat::is_in(&entry.hook) || (!entry.title.is_empty() && !is_file_name(entry) && caveat::is_in(&entry.title))
+    })
+}
+
+fn is_file_name(entry: &Entry) -> bool {
+    let name = path::stem(entry.note.as_deref().unwrap_or("")).replace(['_', '-'], " ");
+    path::is_markdown(&entry.title) || fold(&name).contains(&fold(&entry.title.replace(['_', '-'], " ")))
 }
 
 pub fn says(text: &str, title: &str) -> bool {

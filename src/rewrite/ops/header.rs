@@ -89,12 +89,6 @@ pub fn retire_descriptions(
     }
 }
 
-pub fn joined_descriptions(notes: &[Arc<Note>]) -> String {
-    distinct(notes.iter().map(|note| note.description()).filter(|text| !text.is_empty()))
-        .join("; ")
-        .replace(".; ", ". ")
-}
-
 /// Frontmatter for a `target` made of `notes`. It takes over the names of those that are `at_home` in it.
 pub fn build(
     context: &Context,

@@ -16,6 +16,7 @@ use crate::rewrite::outcome::{Change, Effect, Quote};
 use crate::rewrite::reasons::{PutBack, Refusal};
 use crate::rewrite::rules::Rules;
 use crate::rewrite::rules::invention::Vetter;
+use crate::rewrite::rules::subjects::joined_descriptions;
 
 /// The same merge with none of the model's words or cuts.
 pub fn of_whole_notes(merge: &Merge) -> Merge {
@@ -42,7 +43,7 @@ pub fn propose(rules: &Rules, merge: &Merge, sources: Vec<Arc<Note>>, cited: &[&
 
     let description = vetter.wording("description", &merge.description, &mut changes);
     let description = description.filter(|new| !is_the_only_description(new, &sources));
-    let joined = header::joined_descriptions(&sources);
+    let joined = joined_descriptions(&sources);
     let front = header::build(context, &sources, &target, description.as_ref().unwrap_or(&joined), &sources);
     let lead = sources.iter().find(|note| note.path == target).unwrap_or(&sources[0]);
     let mut draft = Draft {

@@ -15,6 +15,7 @@ use crate::rewrite::draft::{Draft, Line, join};
 use crate::rewrite::outcome::{Change, Effect};
 use crate::rewrite::reasons::{PutBack, Refusal};
 use crate::rewrite::rules::invention::Vetter;
+use crate::rewrite::rules::subjects::joined_descriptions;
 use crate::rewrite::rules::{Rules, personal};
 use crate::text::markdown::heading;
 use crate::text::terms::{coverage, terms};
@@ -227,7 +228,7 @@ fn draft(rules: &Rules, part: Part, own: &[Arc<Note>], at_home: &[Arc<Note>], ch
     if !["", lead.description()].contains(&part.description.as_str()) {
         changes.push(Change::new(Effect::Added, format!("the description of {}", part.path)).to(&part.description));
     }
-    let description = if part.description.is_empty() { header::joined_descriptions(own) } else { part.description };
+    let description = if part.description.is_empty() { joined_descriptions(own) } else { part.description };
     let front = header::build(rules.context, own, &part.path, &description, at_home);
     let sources = own.iter().map(|note| note.path.clone()).collect();
     Draft { body: part.body, sources, is_rebuilt: true, ..Draft::new(part.path, lead.encoding.clone(), front) }

@@ -2,11 +2,13 @@
 
 pub mod evidence;
 pub mod invention;
+pub mod joining;
 mod likeness;
 pub mod loss;
 pub mod paths;
 pub mod personal;
 pub mod recall;
+pub mod subjects;
 
 use super::context::Context;
 use super::options::Options;

@@ -4,16 +4,20 @@ use super::{Lister, own_note};
 use crate::memory::index::{Entry, Form, Item};
 use crate::memory::link::{self, Kind, Link};
 use crate::memory::{INDEX, Memory, Note, Target, path};
+use crate::rewrite::archive::disowned;
 use crate::text::sentences::sentences;
-use crate::text::{clip, markdown};
+use crate::text::{markdown, squash};
 
-/// The longest hook that is made from a description.
-const HOOK: usize = 150;
+/// A description is taken whole or not at all, since its end may be the condition of its start. This is twice what
+/// Claude Code asks of a line.
+const HOOK: usize = 300;
+/// A longer title would be cut.
+const TITLE: usize = 120;
 /// What ends the hook of a merged `user` or `feedback` note. A later run knows the line by it.
 const RULE_MARKS: [&str; 2] = ["(user)", "(feedback)"];
 
 impl Lister<'_> {
-    /// A title and a hook from the note itself: its description, or else its first sentence.
+    /// A title and a hook from the note itself: its retraction, its description, or else its first sentence.
     pub fn own_words(&self, note: &Note) -> (String, String) {
         // What an excluded note says must not reach the index, which is sent.
         if self.context.protection.excludes(&note.path) {
@@ -31,9 +35,10 @@ impl Lister<'_> {
             !self.context.secrets.are_in(text)
                 && !sources.iter().chain([&note.path]).any(|source| self.doubts.is_repeated(source, text))
         };
-        let summary = Some(note.description().to_owned()).filter(|text| !text.is_empty()).or_else(opening);
-        let hook = summary.filter(is_fit).map(|text| clip(&link::unlinked(&text), HOOK));
-        let title = Some(link::unlinked(&note.title())).filter(is_fit);
+        let summary = disowned::retraction(note).or(Some(note.description())).filter(|text| !text.is_empty());
+        let summary = summary.map(str::to_owned).or_else(opening).filter(is_fit);
+        let hook = summary.map(|text| squash(&link::unlinked(&text))).filter(|hook| hook.chars().count() <= HOOK);
+        let title = Some(link::unlinked(&note.title())).filter(|title| is_fit(title) && title.chars().count() <= TITLE);
         // `-->` would close a comment that was left open above, and so hide all between.
         [title, hook].map(|words| words.unwrap_or_default().replace("-->", "→")).into()
     }

@@ -8,7 +8,7 @@ use crate::memory::limit::Limit;
 use crate::memory::retired::is_archived;
 use crate::rewrite::index::entries::Lister;
 use crate::rewrite::index::page::{self, Pages, Sheet};
-use crate::rewrite::index::{arrange, outline};
+use crate::rewrite::index::{arrange, outline, shorten};
 use crate::text::units;
 
 /// With its frontmatter, such a page is within the 4,096 bytes that recall shows.
@@ -22,6 +22,8 @@ enum Rank {
     /// The oldest pages, once there are many, and link-less text beyond half of the index.
     SparePage,
     SpareText,
+    /// It cannot become a name, so it frees the room of several.
+    WithCaveat,
     Ordinary,
     Personal,
     Text,
@@ -63,6 +65,7 @@ impl<'a, 'i> Folder<'a, 'i> {
                 Some(note) if note.is_personal() || lister.is_marked_rule(item) || parents.contains(&at) => {
                     Rank::Personal
                 }
+                Some(_) if shorten::has_caveat(item) => Rank::WithCaveat,
                 Some(_) => Rank::Ordinary,
                 None => Rank::Protected,
             };
