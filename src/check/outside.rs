@@ -11,7 +11,7 @@ use crate::memory::{INDEX, Memory, Note, link};
 /// A path that a note names, and where.
 pub struct Named<'a> {
     pub path: String,
-    note: &'a Note,
+    pub note: &'a Note,
     line: usize,
 }
 

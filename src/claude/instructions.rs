@@ -1,4 +1,7 @@
-//! The files that instruct an agent in a project, and the files that those import or link. None is ever sent anywhere.
+//! The files that instruct an agent in a project, and the files that those import or link. Only those that [`inside`]
+//! finds are ever sent anywhere.
+
+mod inside;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -10,6 +13,7 @@ use walkdir::WalkDir;
 use crate::memory::link::{self, Kind};
 use crate::memory::path::is_markdown;
 use crate::store;
+pub use inside::inside;
 
 const NAMES: [&str; 4] = ["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/CLAUDE.md"];
 /// Claude Code follows imports this deep.
@@ -54,6 +58,16 @@ fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
     NAMES.map(|name| folder.join(name)).into_iter().chain(rules.into_iter().flatten().map(|rule| rule.into_path()))
 }
 
+/// The Markdown files that `text` imports, as they are written, each with its offset.
+fn imports(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    IMPORT.captures_iter(text).filter_map(|found| {
+        let path = found.get(1)?;
+        // Punctuation may follow with no space, and in some scripts so may words.
+        let end = path.as_str().to_ascii_lowercase().rfind(".md")? + ".md".len();
+        Some((path.start(), &path.as_str()[..end]))
+    })
+}
+
 /// The file that `written` names when it is read in `folder`.
 fn file_at(folder: &Path, written: &str, home: &Path) -> Option<PathBuf> {
     let written = written.trim_start_matches("file://").replace("\\ ", " ").replace('\\', "/");
@@ -68,12 +82,7 @@ impl Instructions {
         }
         let text = store::read_optional(&file).ok()??;
         let folder = file.parent()?;
-        let imported = |found: regex::Captures| {
-            // Punctuation may follow with no space, and in some scripts so may words.
-            let end = found[1].to_ascii_lowercase().rfind(".md")? + ".md".len();
-            file_at(folder, &found[1][..end], home)
-        };
-        let imported = IMPORT.captures_iter(&text).filter_map(imported).collect();
+        let imported = imports(&text).filter_map(|(_, written)| file_at(folder, written, home)).collect();
         Some(Self { file, text, imported, project })
     }
 

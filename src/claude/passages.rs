@@ -1,8 +1,10 @@
 //! Picks the passages of the transcripts that bear on the notes: the user's corrections first, the assistant last.
 
+mod opened;
+
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use rayon::prelude::*;
@@ -41,6 +43,8 @@ pub struct Picked {
     pub tokens: usize,
     pub unknown_records: usize,
     pub broken_lines: usize,
+    /// For each note, how many of the transcripts opened it.
+    pub opened: BTreeMap<String, usize>,
 }
 
 struct Candidate {
@@ -91,12 +95,20 @@ impl Subjects {
     }
 }
 
-/// `named` are spans that a plan cites, which are picked whatever their score.
-pub fn pick(files: &[PathBuf], folder: Outbound, budget: usize, named: &BTreeSet<String>) -> Result<Picked> {
+/// `named` are spans that a plan cites, which are picked whatever their score. `root` is where the `folder` is.
+pub fn pick(
+    files: &[PathBuf],
+    root: &Path,
+    folder: Outbound,
+    budget: usize,
+    named: &BTreeSet<String>,
+) -> Result<Picked> {
     let notes: Vec<&Note> = folder.notes().collect();
     let subjects = Subjects::of(&notes);
     let (mut picked, mut candidates) = (Picked::default(), Vec::new());
+    let mut read_by_each = Vec::new();
     for file in files {
+        let mut read_here = BTreeSet::new();
         let name = format!("transcripts/{}", file.file_name().unwrap_or_default().to_string_lossy());
         let read = transcript::batches(file, |first, lines| {
             let weigh = |(at, line): (usize, &&[u8])| match transcript::read(line) {
@@ -125,12 +137,15 @@ pub fn pick(files: &[PathBuf], folder: Outbound, budget: usize, named: &BTreeSet
                 picked.unknown_records += unknown;
                 picked.broken_lines += broken;
             }
+            read_here.par_extend(lines.par_iter().flat_map_iter(|line| opened::paths(line)));
             if candidates.len() > 2 * MOST_CANDIDATES {
                 shortlist(&mut candidates);
             }
         });
         read.map_err(failed("read", file))?;
+        read_by_each.push((file.as_path(), read_here));
     }
+    picked.opened = opened::by_note(&read_by_each, root, folder.memory());
     shortlist(&mut candidates);
 
     let texts = folder.memory().files().map(|note| note.text.as_str());

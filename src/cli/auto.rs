@@ -7,11 +7,13 @@ use serde_json::json;
 use super::app::{App, variable};
 use super::args::{FolderArg, PlanArgs};
 use super::models::ModelArgs;
+use super::rewrite::ProjectArg;
 use super::{log, summary};
 use crate::model::INSIDE;
 use crate::store::quoted;
 use crate::workflow::auto::{Auto, Installed, Ran};
 use crate::workflow::job::Written;
+use crate::workflow::rewrite::Extent;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,6 +32,8 @@ pub struct RunArgs {
     #[command(flatten)]
     pub planning: PlanArgs,
     #[command(flatten)]
+    pub project: ProjectArg,
+    #[command(flatten)]
     pub model: ModelArgs,
 }
 
@@ -40,6 +44,7 @@ pub fn run(app: &App, args: &Args) -> Result<()> {
     let auto = Auto {
         context: &app.context,
         brief: &args.run.planning.brief(),
+        reach: &args.run.project.reach(Extent::ChangedSinceModel),
         applies: args.run.apply,
         choose: &|config| args.run.model.choose(app, config, false),
         clock: Timestamp::now,

@@ -15,7 +15,7 @@ use crate::model::Request;
 use crate::plan::Plan;
 use crate::report::Report;
 use crate::store::{self, failed};
-use crate::workflow::rewrite::{GivenPlan, Leeway, Place, Rewrite};
+use crate::workflow::rewrite::{Extent, GivenPlan, Leeway, Place, Reach, Rewrite};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,6 +42,9 @@ pub struct Args {
     /// Use this plan, or - for stdin, with no model call
     #[arg(long, value_name = "FILE")]
     plan: Option<PathBuf>,
+    /// Send in full only the notes changed since the last run with a model or a plan, and those related to them
+    #[arg(long)]
+    changed: bool,
     /// Apply only what holds no word that a model wrote
     #[arg(long)]
     safe_only: bool,
@@ -58,13 +61,29 @@ pub struct Args {
     #[command(flatten)]
     planning: PlanArgs,
     #[command(flatten)]
+    project: ProjectArg,
+    #[command(flatten)]
     model: ModelArgs,
+}
+
+#[derive(clap::Args)]
+pub struct ProjectArg {
+    /// Also send the project's CLAUDE.md, AGENTS.md and .claude/rules, which can then correct a note
+    #[arg(long, value_name = "DIR", num_args = 0..=1, help_heading = "What to plan")]
+    pub project: Option<Option<PathBuf>>,
+}
+
+impl ProjectArg {
+    pub fn reach(&self, extent: Extent) -> Reach {
+        Reach { project: self.project.clone(), extent }
+    }
 }
 
 pub fn run(app: &App, args: &Args) -> Result<()> {
     let (dir, config, brief) = (app.folder(&args.folder)?, app.context.config()?, args.planning.brief());
+    let reach = args.project.reach(if args.changed { Extent::Changed } else { Extent::Everything });
     let leeway = Leeway { safe_only: args.safe_only, allow_large_loss: args.allow_large_loss };
-    let rewrite = Rewrite::open(&app.context, &dir, &brief, &config, leeway)?;
+    let rewrite = Rewrite::open(&app.context, &dir, &brief, &reach, &config, leeway)?;
     if args.print_prompt {
         return print_prompt(app, &rewrite.prompt()?, args.part);
     }

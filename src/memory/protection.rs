@@ -3,7 +3,7 @@
 pub mod glob;
 mod pin;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
@@ -14,11 +14,21 @@ use glob::Globs;
 pub struct Protection {
     pinned: Globs,
     excluded: Globs,
+    unsent: BTreeSet<String>,
 }
 
 impl Protection {
     pub fn new(pin: &[String], exclude: &[String]) -> Result<Self> {
-        Ok(Self { pinned: Globs::new(pin)?, excluded: Globs::new(exclude)? })
+        Ok(Self { pinned: Globs::new(pin)?, excluded: Globs::new(exclude)?, unsent: BTreeSet::new() })
+    }
+
+    pub fn with_unsent(self, unsent: BTreeSet<String>) -> Self {
+        Self { unsent, ..self }
+    }
+
+    /// Whether the planner gets only the note's index line. The plan may then not touch it, but its links still follow.
+    pub fn is_unsent(&self, path: &str) -> bool {
+        self.unsent.contains(path)
     }
 
     pub fn excludes(&self, path: &str) -> bool {

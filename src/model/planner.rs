@@ -70,7 +70,8 @@ impl Prompter<'_> {
         let expected = 300
             + paths.len().min(self.material.limit.lines) * ENTRY_TOKENS
             + tokens(&folder) / NOTE_TOKENS_PER_REPLY_TOKEN;
-        let schema = if self.is_small { schema::small_plan(&paths) } else { schema::plan() };
+        let schema =
+            if self.is_small { schema::small_plan(&paths) } else { schema::plan(self.material.project.is_some()) };
         Request::new(self.system(paths.len()), user, schema, expected)
     }
 
@@ -82,8 +83,13 @@ impl Prompter<'_> {
             if self.is_small { include_str!("prompts/rewrite_small.md") } else { include_str!("prompts/rewrite.md") };
         let mut system =
             Sendable::fill(template, &[("lines", &scaled(goal.lines, 5)), ("units", &scaled(goal.units, 600))]);
-        if !self.material.passages.is_empty() && !self.is_small {
-            system.push(&Sendable::fixed(include_str!("prompts/transcripts.md")));
+        let sections = [
+            (self.material.is_partial(), include_str!("prompts/changed.md")),
+            (self.material.project.is_some(), include_str!("prompts/project.md")),
+            (self.material.has_transcripts(), include_str!("prompts/transcripts.md")),
+        ];
+        for (_, section) in sections.into_iter().filter(|(applies, _)| *applies && !self.is_small) {
+            system.push(&Sendable::fixed(section));
         }
         let wishes = self.material.wishes();
         if !wishes.is_empty() {

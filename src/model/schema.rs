@@ -39,7 +39,7 @@ pub fn small_plan(notes: &[&str]) -> Value {
     ])
 }
 
-pub fn plan() -> Value {
+pub fn plan(with_suggestions: bool) -> Value {
     let (spans, why) = (|| list(text()), || one_of(&["duplicate", "reworded", "superseded"]));
     let edits = || list(object([("old", text()), ("new", text()), ("evidence", spans())]));
     let keep = object([("keep", text()), ("from", text()), ("to", text())]);
@@ -68,9 +68,12 @@ pub fn plan() -> Value {
         ("evidence", spans()),
         ("reason", text()),
     ]);
-    object([
-        ("operations", list(json!({"anyOf": [reshape, merge, archive, fix, delete]}))),
-        ("conflicts", list(object([("spans", spans()), ("question", text())]))),
-        ("index", list(object([("section", text()), ("note", text()), ("title", text()), ("hook", text())]))),
-    ])
+    let operations = ("operations", list(json!({"anyOf": [reshape, merge, archive, fix, delete]})));
+    let conflicts = ("conflicts", list(object([("spans", spans()), ("question", text())])));
+    let index = ("index", list(object([("section", text()), ("note", text()), ("title", text()), ("hook", text())])));
+    if with_suggestions {
+        object([operations, conflicts, index, ("suggestions", list(object([("note", text()), ("rule", text())])))])
+    } else {
+        object([operations, conflicts, index])
+    }
 }

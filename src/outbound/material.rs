@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use rayon::prelude::*;
 
+use super::project::ProjectView;
 use super::sendable::Sendable;
 use super::view::Outbound;
 use crate::memory::index::{Item, Role};
@@ -13,7 +14,7 @@ use crate::memory::retired::is_archived;
 use crate::memory::{INDEX, Note, link, loose_key, path};
 use crate::rewrite::Quote;
 use crate::rewrite::rejection::Rejection;
-use crate::text::{managed, nfc, squash};
+use crate::text::{clip, managed, nfc, some_of, squash};
 
 /// The model can neither change nor cite the index's link-less lines, so a large mass of them is not worth its cost.
 const INDEX_TEXT: usize = 4000;
@@ -21,18 +22,34 @@ const INDEX_TEXT: usize = 4000;
 /// Notes up to this many bytes are kept whole or nearly so, and the size of each block would only cost tokens.
 const SIZED: usize = 1200;
 
+/// Enough of an entry to tell what its note is about, in characters.
+const ENTRY_SHOWN: usize = 80;
+
+/// More missing paths than this tell the model nothing further.
+const MISSING_SHOWN: usize = 8;
+
+/// In how many of the conversations each note was opened.
+#[derive(Default)]
+pub struct Opened {
+    pub conversations: usize,
+    pub by_note: BTreeMap<String, usize>,
+}
+
 /// What a prompt is made from.
 pub struct Material<'a> {
     pub folder: Outbound<'a>,
     pub limit: Limit,
     pub instructions: &'a str,
     pub rejections: &'a [Rejection],
+    /// Of transcripts.
     pub passages: &'a [Quote],
+    pub opened: &'a Opened,
+    pub project: Option<&'a ProjectView>,
 }
 
-/// One note or passage, ready to send.
+/// One note, passage or file of the project, ready to send.
 pub struct Part<'a> {
-    /// `None` for a passage.
+    /// `None` for what is no note.
     pub path: Option<&'a str>,
     pub text: Sendable,
 }
@@ -40,14 +57,29 @@ pub struct Part<'a> {
 impl<'a> Material<'a> {
     pub fn boundary(&self) -> Sendable {
         let notes = self.folder.memory.files().flat_map(|note| [note.text.as_str(), &note.path]);
-        Sendable::boundary(&notes.chain(self.passages.iter().map(|passage| passage.text.as_str())).collect::<Vec<_>>())
+        let passages = self.passages.iter().map(|passage| passage.text.as_str());
+        let project = self.project.into_iter().flat_map(ProjectView::texts);
+        Sendable::boundary(&notes.chain(passages).chain(project).collect::<Vec<_>>())
+    }
+
+    pub fn has_transcripts(&self) -> bool {
+        !self.passages.is_empty() || self.opened.conversations > 0
+    }
+
+    /// Whether some notes are sent only as their index lines.
+    pub fn is_partial(&self) -> bool {
+        self.unsent().next().is_some()
+    }
+
+    fn unsent(&self) -> impl Iterator<Item = &'a Note> {
+        self.folder.notes().filter(|note| self.folder.protection.is_unsent(&note.path))
     }
 
     pub fn wishes(&self) -> Sendable {
         self.folder.mask(self.instructions)
     }
 
-    /// The notes in the order of the index, and then the passages.
+    /// The notes in the order of the index, then the project's files, and then the passages.
     pub fn parts(&self, mark: &Sendable) -> Vec<Part<'a>> {
         let mark: &str = mark;
         let items = self.folder.memory.index_items();
@@ -56,6 +88,7 @@ impl<'a> Material<'a> {
             item.note().into_iter().for_each(|note| entries.entry(note).or_insert((at, Vec::new())).1.push(item));
         }
         let mut notes: Vec<&Note> = self.folder.notes().filter(|note| !is_archived(&note.path)).collect();
+        notes.retain(|note| !self.folder.protection.is_unsent(&note.path));
         notes.sort_by_key(|note| entries.get(note.path.as_str()).map_or(usize::MAX, |(at, _)| *at));
         let held = self.folder.protection.held_names(self.folder.memory);
         let part = |note: &&'a Note| {
@@ -64,6 +97,8 @@ impl<'a> Material<'a> {
             Part { path: Some(&note.path), text: Sendable(self.note(note, own, is_unlisted, is_held, mark)) }
         };
         let mut parts: Vec<Part> = notes.par_iter().map(part).collect();
+        let files = self.project.into_iter().flat_map(|project| project.parts(mark));
+        parts.extend(files.map(|text| Part { path: None, text }));
         let passage = |passage: &Quote| Part {
             path: None,
             text: Sendable(format!("{mark} {}\n{}\n", passage.label(), self.folder.secrets.mask(&passage.text))),
@@ -78,6 +113,8 @@ impl<'a> Material<'a> {
         let rejected = rejected.filter(|rejection| !rejection.notes.keys().any(|path| self.folder.excludes(path)));
         let size = format!("{} bytes", nfc(masked.body()).len());
         let is_protected = self.folder.protection.of(note).is_some() || !managed::ranges(&note.text).is_empty();
+        let Opened { conversations, by_note } = self.opened;
+        let opened = format!("opened in {} of {conversations}", by_note.get(&note.path).unwrap_or(&0));
         let flags = [
             masked.kind(),
             masked.modified(),
@@ -88,6 +125,7 @@ impl<'a> Material<'a> {
             is_protected.then_some("protected"),
             (is_held && !is_protected).then_some("must keep its path"),
             is_unlisted.then_some("unlisted"),
+            (*conversations > 0).then_some(&opened),
         ];
         let mut text =
             format!("{mark} {} ({})\n", note.path, flags.into_iter().flatten().collect::<Vec<_>>().join(", "));
@@ -105,6 +143,12 @@ impl<'a> Material<'a> {
                 .into_iter()
                 .filter(|words| !words.is_empty() && **words != note.path);
             let _ = writeln!(text, "index: {}", self.folder.secrets.mask(&words.collect::<Vec<_>>().join(" > ")));
+        }
+        let missing = self.project.and_then(|project| project.missing.get(&note.path)).into_iter().flatten();
+        // What looks like a path may be a piece of a secret.
+        let missing: Vec<&String> = missing.filter(|path| masked.text.contains(*path)).collect();
+        if !missing.is_empty() {
+            let _ = writeln!(text, "not in the project: {}", some_of(&missing, MISSING_SHOWN));
         }
         for rejection in rejected {
             let notes: Vec<&str> = rejection.notes.keys().map(String::as_str).collect();
@@ -131,10 +175,39 @@ impl<'a> Material<'a> {
         item.text.lines().flat_map(link::scan).any(|link| leads_there(&link))
     }
 
-    /// The lines of the index that are no entries.
+    /// What of the index stands with no note: the entries of those that are not sent, and the lines that are no entries.
     pub fn index_text(&self, mark: &Sendable) -> Sendable {
-        let mark: &str = mark;
         let items = self.folder.memory.index_items();
+        [self.unsent_entries(&items, mark), self.other_lines(&items, mark)].iter().collect()
+    }
+
+    /// Under their sections. A note with no entry has its description instead.
+    fn unsent_entries(&self, items: &[Item], mark: &str) -> Sendable {
+        let mut left: BTreeMap<&str, &Note> = self.unsent().map(|note| (note.path.as_str(), note)).collect();
+        if left.is_empty() {
+            return Sendable::default();
+        }
+        // Masked before it is cut, so that no half of a secret is left.
+        let short = |words: &str| clip(&self.folder.secrets.mask(words), ENTRY_SHOWN);
+        let (mut text, mut section) = (format!("{mark} the other notes, which stay as they are\n"), "");
+        for item in items.iter().filter(|item| !self.names_excluded(item)) {
+            let Some((note, entry)) = item.note().and_then(|note| left.remove(note)).zip(item.entry()) else {
+                continue;
+            };
+            if std::mem::replace(&mut section, &item.section) != item.section {
+                let _ = writeln!(text, "# {}", short(section));
+            }
+            let words = [&entry.title, &entry.hook].map(String::as_str);
+            let words: Vec<&str> = words.into_iter().filter(|words| !words.is_empty() && *words != note.path).collect();
+            let _ = writeln!(text, "{}: {}", note.path, short(&words.join(" > ")));
+        }
+        for note in left.values() {
+            let _ = writeln!(text, "{} (unlisted): {}", note.path, short(note.description()));
+        }
+        Sendable(nfc(&text).into_owned())
+    }
+
+    fn other_lines(&self, items: &[Item], mark: &str) -> Sendable {
         let texts = items.iter().filter(|item| item.role == Role::Text && !self.names_excluded(item));
         let mut size = 0;
         let shown = texts.map(|item| squash(&self.folder.secrets.mask(&item.text)) + "\n").take_while(|line| {

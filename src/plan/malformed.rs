@@ -5,11 +5,12 @@ use serde::de::DeserializeOwned;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::{Conflict, Listing, Op};
+use super::{Conflict, Listing, Op, Suggestion};
 
-/// The `op` under which an entry of `conflicts` or of `index` is refused.
+/// The `op` under which an entry of `conflicts`, `index` or `suggestions` is refused.
 pub const CONFLICT: &str = "conflict";
 pub const INDEX_ENTRY: &str = "index entry";
+pub const SUGGESTION: &str = "suggestion";
 
 #[derive(Clone, Debug)]
 pub struct Unknown {
@@ -44,6 +45,7 @@ impl Unknown {
         let cause = cause.or_else(|| match (written["op"].as_str(), written.get("entry")) {
             (Some(CONFLICT), Some(entry)) => Some(conflict(entry).err().unwrap_or(misplaced("conflicts"))),
             (Some(INDEX_ENTRY), Some(entry)) => Some(listing(entry).err().unwrap_or(misplaced("index"))),
+            (Some(SUGGESTION), Some(entry)) => Some(suggestion(entry).err().unwrap_or(misplaced("suggestions"))),
             (Some(_), _) => None,
             (None, _) if written.is_object() => Some("it has no `op` that names an operation".into()),
             (None, _) => Some(NO_OBJECT.into()),
@@ -85,4 +87,9 @@ pub fn conflict(entry: &Value) -> Result<Conflict, String> {
 pub fn listing(entry: &Value) -> Result<Listing, String> {
     let listing: Listing = read(entry)?;
     if entry.get("note").is_none() { Err("it has no `note`".into()) } else { Ok(listing) }
+}
+
+pub fn suggestion(entry: &Value) -> Result<Suggestion, String> {
+    let suggestion: Suggestion = read(entry)?;
+    if suggestion.rule.trim().is_empty() { Err("it has no `rule`".into()) } else { Ok(suggestion) }
 }

@@ -28,11 +28,13 @@ pub struct Plan {
     pub operations: Vec<Operation>,
     pub conflicts: Vec<Conflict>,
     pub index: Vec<Listing>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub suggestions: Vec<Suggestion>,
 }
 
 impl Default for Plan {
     fn default() -> Self {
-        Self { version: 1, operations: Vec::new(), conflicts: Vec::new(), index: Vec::new() }
+        Self { version: 1, operations: Vec::new(), conflicts: Vec::new(), index: Vec::new(), suggestions: Vec::new() }
     }
 }
 
@@ -55,6 +57,14 @@ pub struct Listing {
     pub mark: Mark,
 }
 
+/// A rule of a note that belongs in the project's instructions.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Suggestion {
+    pub note: String,
+    pub rule: String,
+}
+
 impl Plan {
     /// Adds the plan for another group of notes.
     pub fn extend(&mut self, other: Plan) {
@@ -62,5 +72,6 @@ impl Plan {
         self.operations.extend(other.operations);
         self.conflicts.extend(other.conflicts);
         self.index.extend(other.index);
+        self.suggestions.extend(other.suggestions);
     }
 }

@@ -4,11 +4,11 @@
 use anyhow::{Result, bail, ensure};
 use serde_json::{Map, Value};
 
-use super::malformed::{CONFLICT, INDEX_ENTRY, conflict, listing};
+use super::malformed::{CONFLICT, INDEX_ENTRY, SUGGESTION, conflict, listing, suggestion};
 use super::reply::json_values;
 use super::{Operation, Plan, Unknown, VERSION};
 
-const SECTIONS: [&str; 3] = ["operations", "conflicts", "index"];
+const SECTIONS: [&str; 4] = ["operations", "conflicts", "index", "suggestions"];
 /// Keys that only the entries of those sections have.
 const ENTRY_KEYS: [&str; 5] = ["op", "sources", "note", "spans", "hook"];
 /// Keys of an entry that hold a list.
@@ -30,6 +30,12 @@ impl Plan {
             match listing(&entry) {
                 Ok(listing) => plan.index.push(listing),
                 Err(_) => plan.operations.push(Operation::Unknown(Unknown::entry(INDEX_ENTRY, entry))),
+            }
+        }
+        for entry in entries(&mut fields, "suggestions")? {
+            match suggestion(&entry) {
+                Ok(suggestion) => plan.suggestions.push(suggestion),
+                Err(_) => plan.operations.push(Operation::Unknown(Unknown::entry(SUGGESTION, entry))),
             }
         }
         plan.version = version.or(plan.operations.iter().map(Operation::version).max()).unwrap_or(plan.version);
@@ -85,7 +91,7 @@ fn top_level(tree: Value) -> Result<Map<String, Value>> {
             let is_remark = has_section && !holds_entries(&value) && name != "op";
             ensure!(
                 is_remark,
-                "`{key}` is not a key of a plan; they are `version`, `operations`, `conflicts` and `index`"
+                "`{key}` is not a key of a plan; they are `version`, `operations`, `conflicts`, `index` and `suggestions`"
             );
         }
     }

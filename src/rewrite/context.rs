@@ -67,12 +67,13 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// The passage from outside the folder that a span names.
+    /// The narrowest passage from outside the folder that holds the lines which a span names.
     pub fn passage(&self, span: &str) -> Option<&'a Quote> {
-        let span = Span::parse(span);
-        self.passages
-            .iter()
-            .find(|passage| passage.file == span.path && span.lines == Some(passage.line..=passage.line))
+        let Span { path, lines } = Span::parse(span);
+        let lines = lines.filter(|lines| !lines.is_empty())?;
+        let holds = |passage: &&Quote| passage.line <= *lines.start() && *lines.end() <= passage.last_line;
+        let of_file = self.passages.iter().filter(|passage| passage.file == path);
+        of_file.filter(holds).min_by_key(|passage| passage.last_line - passage.line)
     }
 
     /// The first source of the operation whose new target `link` names. Following that note finds the text whether or

@@ -28,6 +28,7 @@ mod reasons;
 pub mod rejection;
 pub mod replay;
 mod rules;
+mod suggestions;
 
 use anyhow::{Result, bail};
 
@@ -49,7 +50,10 @@ const SMALL_LOSS: usize = 2000;
 
 pub fn rewrite(before: &Memory, secrets: &Secrets, plan: &Plan, options: &Options) -> Result<Outcome> {
     before.scan_links();
-    let (plan, options) = &amend::amended(plan, options);
+    let (mut plan, options) = amend::amended(plan, options);
+    // A planner that has not read a note has no better entry for it.
+    plan.index.retain(|listing| before.find(&listing.note).is_none_or(|note| !options.unsent.contains(&note.path)));
+    let (plan, options) = (&plan, &options);
     let protection = options.protection()?;
     let context = Context::new(before, secrets, &protection, plan, &options.passages);
 
@@ -72,7 +76,13 @@ pub fn rewrite(before: &Memory, secrets: &Secrets, plan: &Plan, options: &Option
     let unsettled = conflicts.iter().filter_map(|conflict| {
         Some(format!("conflict {} is still open, though you answered it: {}", conflict.id, conflict.problem.as_ref()?))
     });
-    let notices = index.notices.into_iter().chain(unsettled).chain(growth_notice(before, &index.after)).collect();
+    let notices = index
+        .notices
+        .into_iter()
+        .chain(unsettled)
+        .chain(growth_notice(before, &index.after))
+        .chain(suggestions::notices(&context, &plan.suggestions, &set))
+        .collect();
     Ok(Outcome {
         origins: origins::of(before, &index.after, &set),
         after: index.after,

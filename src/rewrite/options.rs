@@ -37,11 +37,14 @@ pub struct Options {
     pub open_since: Option<BTreeMap<String, String>>,
     /// Passages from outside the folder that may be cited.
     pub passages: Vec<Quote>,
+    /// The notes of which the planner was sent only the index line.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub unsent: BTreeSet<String>,
 }
 
 impl Options {
     pub fn protection(&self) -> Result<Protection> {
-        Protection::new(&self.pin, &self.exclude)
+        Ok(Protection::new(&self.pin, &self.exclude)?.with_unsent(self.unsent.clone()))
     }
 
     /// The status of an operation that no rule refuses, and why it is withheld if it is. The user's word comes first.

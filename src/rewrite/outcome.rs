@@ -199,7 +199,7 @@ impl Change {
     }
 }
 
-/// Lines of the old folder, or a passage of a transcript.
+/// Lines of the old folder, or a passage of a transcript or of the project's instructions.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Quote {
     pub file: String,
@@ -207,7 +207,7 @@ pub struct Quote {
     pub last_line: usize,
     pub text: String,
     pub date: Option<String>,
-    /// In a transcript.
+    /// Of a passage from outside the folder.
     pub speaker: Option<Speaker>,
 }
 
@@ -217,6 +217,8 @@ pub struct Quote {
 pub enum Speaker {
     User,
     Assistant,
+    /// The project's instructions.
+    Project,
 }
 
 impl Quote {

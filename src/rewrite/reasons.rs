@@ -44,6 +44,8 @@ pub enum Refusal {
     ChangesIndex,
     #[error("{note} is protected ({why})")]
     Protected { note: String, why: &'static str },
+    #[error("{0} was not sent in full, since this run is only for what changed")]
+    Unsent(String),
     #[error("{note} stays where it is, since {by}")]
     Held { note: String, by: String },
     #[error("{0} is retired, so only its links change")]
@@ -97,9 +99,9 @@ pub enum Refusal {
 
     #[error(transparent)]
     Evidence(#[from] NoEvidence),
-    #[error("its only evidence is a transcript, so the link in {0} would have nowhere to go")]
+    #[error("its only evidence is outside the folder, so the link in {0} would have nowhere to go")]
     LinkStranded(String),
-    #[error("a transcript is no place to keep what it says")]
+    #[error("what it repeats is outside the folder and may not last, so it can only be archived")]
     RepeatsTranscript,
     #[error("it is not a repeat: {} would leave the folder with it", some_of(.0, FACTS))]
     HoldsUniqueFacts(Vec<String>),

@@ -1,5 +1,7 @@
 //! The plan of a dry run, kept for the next run with the same options. The file is also a plan that `--plan` reads.
 
+mod pass;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -11,6 +13,7 @@ use crate::plan::Plan;
 use crate::rewrite::Quote;
 use crate::rewrite::replay::Basis;
 use crate::text::digest;
+pub use pass::{Pass, Passes};
 
 #[derive(Serialize, Deserialize)]
 pub struct Preview {
@@ -19,6 +22,9 @@ pub struct Preview {
     pub planner: String,
     pub basis: Basis,
     pub passages: Vec<Quote>,
+    /// What the plan was made from. `None` if it was made offline.
+    #[serde(default)]
+    pub pass: Option<Pass>,
 }
 
 impl Preview {

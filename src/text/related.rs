@@ -10,6 +10,8 @@ use super::terms::{self, Term};
 const TERMS_KEPT: usize = 64;
 const TEXTS_A_TERM: usize = 32;
 const COMPARISONS: usize = 320;
+/// A term that more texts share tells little, and would make the work grow with their square.
+const MOST_HOLDERS: usize = 250;
 
 pub struct Related {
     vectors: Vec<Vec<(Term, f32)>>,
@@ -18,6 +20,15 @@ pub struct Related {
 
 impl Related {
     pub fn new<T: AsRef<str> + Sync>(texts: &[T]) -> Self {
+        Self::keeping(texts, TERMS_KEPT)
+    }
+
+    /// With every term, for asking about a few of the texts.
+    pub fn exact<T: AsRef<str> + Sync>(texts: &[T]) -> Self {
+        Self::keeping(texts, usize::MAX)
+    }
+
+    fn keeping<T: AsRef<str> + Sync>(texts: &[T], terms_kept: usize) -> Self {
         let mut vectors: Vec<Vec<(Term, f32)>> = texts.par_iter().map(|text| counts(text.as_ref())).collect();
         let mut spread: FxHashMap<Term, u32> = FxHashMap::default();
         for (term, _) in vectors.iter().flatten() {
@@ -31,7 +42,7 @@ impl Related {
             let norm = vector.iter().map(|(_, weight)| weight * weight).sum::<f32>().sqrt();
             vector.retain(|(term, _)| spread[term] > 1);
             vector.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-            vector.truncate(TERMS_KEPT);
+            vector.truncate(terms_kept);
             vector.shrink_to_fit();
             vector.iter_mut().for_each(|(_, weight)| *weight /= norm);
         });
@@ -59,9 +70,20 @@ impl Related {
                 *scores.entry(*other).or_default() += weight * other_weight;
             }
         }
-        let mut found: Vec<(usize, f32)> = scores.into_iter().collect();
-        found.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-        found
+        nearest_first(scores)
+    }
+
+    /// Every other text before number `end` that shares a telling term with `text`, with its cosine, nearest first.
+    pub fn nearest_before(&self, text: usize, end: usize) -> Vec<(usize, f32)> {
+        let mut scores: FxHashMap<usize, f32> = FxHashMap::default();
+        for (term, weight) in &self.vectors[text] {
+            let holders = Some(&self.postings[term]).filter(|holders| holders.len() <= MOST_HOLDERS);
+            for (other, other_weight) in holders.into_iter().flatten().take_while(|(other, _)| *other < end) {
+                *scores.entry(*other).or_default() += weight * other_weight;
+            }
+        }
+        scores.remove(&text);
+        nearest_first(scores)
     }
 
     /// Puts every text in one group of related texts whose `size`s add up to at most `room` (or alone, if too large).
@@ -89,6 +111,12 @@ impl Related {
         groups.iter_mut().for_each(|group| group.sort_unstable());
         groups
     }
+}
+
+fn nearest_first(scores: FxHashMap<usize, f32>) -> Vec<(usize, f32)> {
+    let mut found: Vec<(usize, f32)> = scores.into_iter().collect();
+    found.sort_unstable_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+    found
 }
 
 fn counts(text: &str) -> Vec<(Term, f32)> {

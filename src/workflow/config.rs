@@ -24,6 +24,7 @@ pub struct Config {
     /// In seconds.
     pub idle_timeout: Option<u32>,
     pub transcript_tokens: Option<usize>,
+    pub project_tokens: Option<usize>,
     pub pin: Vec<String>,
     pub exclude: Vec<String>,
     pub prices: BTreeMap<String, Price>,

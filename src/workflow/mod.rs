@@ -5,6 +5,7 @@
 
 pub mod apply;
 pub mod auto;
+mod changed;
 pub mod choice;
 pub mod config;
 mod conflicts;
@@ -15,6 +16,7 @@ mod held;
 pub mod job;
 pub mod pair;
 mod planning;
+mod project;
 mod replay;
 pub mod review;
 pub mod rewrite;

@@ -1,24 +1,28 @@
 //! From a folder to a plan, for `rewrite` and `auto`.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::changed::{self, Extent};
 use super::choice::{Choice, Estimate, spend};
 use super::config::Config;
 use super::context::Context;
 use super::job::{Job, Planned};
-use super::{globs, transcripts};
+use super::{globs, project, transcripts};
 use crate::model::cost::Usage;
 use crate::model::{self, Model, Request, planner};
-use crate::outbound::{Material, Outbound};
+use crate::outbound::{Material, Opened, Outbound, ProjectView};
 use crate::plan::{Plan, offline};
 use crate::report::{self, Origin};
 use crate::rewrite::Options;
 use crate::store::Folder;
+use crate::store::preview::Pass;
 use crate::text::count;
 
 const TRANSCRIPT_TOKENS: usize = 8000;
+const PROJECT_TOKENS: usize = 8000;
 /// Past either of these a folder may outgrow the usual context, so the provider is asked for its real one.
 const MANY_NOTES: usize = 300;
 const MANY_BYTES: usize = 500_000;
@@ -32,14 +36,33 @@ pub struct Brief {
     pub transcripts: Option<Option<PathBuf>>,
 }
 
+/// How much of the folder and of its project goes to the model.
+pub struct Reach {
+    /// Whether to read a project's instructions, and whose if not those of the folder's own.
+    pub project: Option<Option<PathBuf>>,
+    pub extent: Extent,
+}
+
 pub(super) struct Planning<'a> {
     pub job: Job<'a>,
     pub brief: &'a Brief,
+    pub reach: &'a Reach,
+    /// What the plan is made from. `None` if it is made offline.
+    pub pass: Option<Pass>,
+    opened: Opened,
+    project: Option<ProjectView>,
     transcript_tokens: usize,
+    project_tokens: usize,
 }
 
 impl<'a> Planning<'a> {
-    pub fn new(context: &'a Context, folder: Folder, brief: &'a Brief, config: &Config) -> Result<Self> {
+    pub fn new(
+        context: &'a Context,
+        folder: Folder,
+        brief: &'a Brief,
+        reach: &'a Reach,
+        config: &Config,
+    ) -> Result<Self> {
         let options = Options {
             limit: context.limit,
             pin: globs::resolve(config.pin.iter().chain(&brief.pin), &[&folder.root]),
@@ -50,16 +73,58 @@ impl<'a> Planning<'a> {
         job.options.protection()?;
         let given = [&config.pin, &brief.pin, &config.exclude, &brief.exclude];
         globs::warn_of_unmatched(context, given.into_iter().flatten(), &[&job.folder])?;
-        Ok(Self { job, brief, transcript_tokens: config.transcript_tokens.unwrap_or(TRANSCRIPT_TOKENS) })
+        Ok(Self {
+            job,
+            brief,
+            reach,
+            pass: None,
+            opened: Opened::default(),
+            project: None,
+            transcript_tokens: config.transcript_tokens.unwrap_or(TRANSCRIPT_TOKENS),
+            project_tokens: config.project_tokens.unwrap_or(PROJECT_TOKENS),
+        })
     }
 
-    /// With a `plan`, the passages that it cites are read whatever their score.
-    pub fn read_transcripts(&mut self, plan: Option<&Plan>) -> Result<()> {
-        let Some(dir) = &self.brief.transcripts else { return Ok(()) };
-        let operations = plan.iter().flat_map(|plan| &plan.operations);
-        let cited = operations.flat_map(|operation| operation.citations()).cloned().collect();
-        self.job.options.passages = transcripts::read(&self.job, dir.as_deref(), self.transcript_tokens, &cited)?;
+    /// Reads the evidence from outside the folder, and settles which notes are sent in full. With a `given` plan, what
+    /// it cites is read whatever the budget.
+    pub fn gather(&mut self, given: Option<&Plan>) -> Result<()> {
+        if let Some(dir) = &self.brief.transcripts {
+            let cited = given.map(cited_by).unwrap_or_default();
+            (self.job.options.passages, self.opened) =
+                transcripts::read(&self.job, dir.as_deref(), self.transcript_tokens, &cited)?;
+        }
+        if let Some(dir) = &self.reach.project {
+            self.project = Some(project::read(&mut self.job, dir.as_deref(), self.project_tokens)?);
+        }
+        let said = self.job.options.passages.iter().filter(|passage| !passage.is_the_assistants());
+        let said = said.map(|passage| passage.text.as_str());
+        let evidence: Vec<&str> = said.chain(self.project.iter().flat_map(ProjectView::statements)).collect();
+        let pass = changed::next_pass(&self.job, self.reach.extent, &evidence, given.is_some())?;
+        self.adopt(Some(pass));
+        if let Some(plan) = given {
+            self.quote_project(plan);
+        }
         Ok(())
+    }
+
+    /// Holds the plan to what `pass` was sent.
+    pub fn adopt(&mut self, pass: Option<Pass>) {
+        self.job.options.unsent = pass.iter().flat_map(|pass| pass.unsent.clone()).collect();
+        self.pass = pass;
+    }
+
+    /// Once the result is written, later runs measure what changed from here.
+    pub fn record_pass(&mut self, is_by_model: bool) {
+        if let Some(pass) = self.pass.take() {
+            changed::record(&self.job, pass, is_by_model);
+        }
+    }
+
+    /// The result keeps the lines that its plan cites, so that `review` and `apply` need no project.
+    fn quote_project(&mut self, plan: &Plan) {
+        if let Some(project) = &self.project {
+            self.job.options.passages.extend(cited_by(plan).iter().filter_map(|span| project.quote(span)));
+        }
     }
 
     /// Without a `model`, one request for the whole folder.
@@ -72,6 +137,8 @@ impl<'a> Planning<'a> {
             instructions: self.brief.instructions.as_deref().unwrap_or_default(),
             rejections: &job.rejections,
             passages: &job.options.passages,
+            opened: &self.opened,
+            project: self.project.as_ref(),
         };
         planner::requests(&material, model)
     }
@@ -106,7 +173,13 @@ impl<'a> Planning<'a> {
             };
             let smaller = "choose a cheaper --model, or send less with --exclude";
             let plan = spend(context, &model, &estimate, smaller, work).await?;
+            self.quote_project(&plan);
             Ok(Planned { plan, origin: Origin { planner: model.name(), usage: model.usage() } })
         })
     }
+}
+
+fn cited_by(plan: &Plan) -> BTreeSet<String> {
+    let as_evidence = plan.operations.iter().flat_map(|operation| operation.citations());
+    as_evidence.chain(plan.conflicts.iter().flat_map(|conflict| &conflict.spans)).cloned().collect()
 }

@@ -14,18 +14,19 @@ use crate::rewrite::replay::Basis;
 use crate::rewrite::replay::remainder::{Remainder, remainder};
 use crate::store::Folder;
 use crate::store::copy::Destination;
-use crate::store::preview::Preview;
+use crate::store::preview::{Pass, Preview};
 use crate::store::saved_result::SavedResult;
 use crate::text::some_of;
 
 /// Guards the plan, and keeps it at `path` for the next run.
-pub fn save_preview(job: &mut Job, planned: &Planned, path: &Path) -> Result<Report> {
+pub fn save_preview(job: &mut Job, planned: &Planned, pass: Option<Pass>, path: &Path) -> Result<Report> {
     let Guarded { plan, mut report, .. } = job.guard(planned)?;
     let preview = Preview {
         basis: Basis::of(&job.folder.memory, &plan),
         plan,
         planner: report.origin.planner.clone(),
         passages: job.options.passages.clone(),
+        pass,
     };
     match preview.save(path) {
         Ok(()) => report.saved_plan = Some(path.display().to_string()),
@@ -35,14 +36,14 @@ pub fn save_preview(job: &mut Job, planned: &Planned, path: &Path) -> Result<Rep
     Ok(report)
 }
 
-/// The plan at `path`, unless there is none or its notes have changed.
-pub fn reuse_preview(job: &mut Job, path: &Path) -> Option<Planned> {
+/// The plan at `path` and what it was made from, unless there is none or its notes have changed.
+pub fn reuse_preview(job: &mut Job, path: &Path) -> Option<(Planned, Option<Pass>)> {
     let (observer, memory) = (&job.context.observer, &job.folder.memory);
     let Ok(preview) = Preview::load(path) else {
         observer.notice(&format!("{} cannot be read; planning afresh", path.display()));
         return None;
     };
-    let Preview { plan, planner, basis, passages } = preview?;
+    let Preview { plan, planner, basis, passages, pass } = preview?;
     let changed = basis.changed(memory, &plan.operations);
     if !changed.is_empty() {
         observer.notice(&format!("{} changed since the dry run; planning afresh", some_of(&changed, 5)));
@@ -50,7 +51,7 @@ pub fn reuse_preview(job: &mut Job, path: &Path) -> Option<Planned> {
     }
     observer.status(&format!("Applying the plan of the dry run, at no cost: {}", path.display()));
     job.options.passages = passages;
-    Some(Planned { plan: basis.rebase(memory, plan), origin: Origin { planner, usage: Usage::default() } })
+    Some((Planned { plan: basis.rebase(memory, plan), origin: Origin { planner, usage: Usage::default() } }, pass))
 }
 
 /// Once the safe part of `saved` is installed, writes what is left of its plan to `out`. `None` if nothing is left.

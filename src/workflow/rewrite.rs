@@ -2,15 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use serde_json::json;
 
+pub use super::changed::Extent;
 use super::choice::{Choice, Estimate};
 use super::config::Config;
 use super::context::Context;
 use super::job::{Planned, Written};
-pub use super::planning::Brief;
 use super::planning::Planning;
+pub use super::planning::{Brief, Reach};
 use super::replay;
 use crate::model::cost::Usage;
 use crate::model::{self, Request};
@@ -50,10 +51,11 @@ impl<'a> Rewrite<'a> {
         context: &'a Context,
         dir: &'a Path,
         brief: &'a Brief,
+        reach: &'a Reach,
         config: &Config,
         leeway: Leeway,
     ) -> Result<Self> {
-        let mut planning = Planning::new(context, Folder::read_for_rewrite(dir)?, brief, config)?;
+        let mut planning = Planning::new(context, Folder::read_for_rewrite(dir)?, brief, reach, config)?;
         planning.job.options.safe_only = leeway.safe_only;
         planning.job.options.allow_large_loss = leeway.allow_large_loss;
         context.warn_if_interrupted(&planning.job.folder.root);
@@ -66,14 +68,19 @@ impl<'a> Rewrite<'a> {
 
     /// The request for the whole folder.
     pub fn prompt(mut self) -> Result<Request> {
-        self.planning.read_transcripts(None)?;
+        self.planning.gather(None)?;
+        self.context.notices(&self.planning.job.notices);
         let request = self.planning.requests(None)?.requests.into_iter().next();
+        ensure!(
+            request.is_some() || self.planning.job.options.unsent.is_empty(),
+            "no note has changed since the last pass, so there is nothing to send\nLeave out --changed to send every note."
+        );
         request
             .with_context(|| format!("{} has no note to send\nCheck the folder and --exclude.", self.root().display()))
     }
 
     pub fn estimate(mut self, choice: &Choice) -> Result<Estimate> {
-        self.planning.read_transcripts(None)?;
+        self.planning.gather(None)?;
         if choice.fell_to_offline {
             self.context.observer.notice(
                 "with no key a run is offline and free; this is the estimate for a run with ANTHROPIC_API_KEY set",
@@ -90,7 +97,7 @@ impl<'a> Rewrite<'a> {
     pub fn preview(mut self, choice: &Choice, given: Option<GivenPlan>) -> Result<Report> {
         let preview = self.preview_file(choice, given.is_some());
         let planned = self.plan(choice, given)?;
-        let report = replay::save_preview(&mut self.planning.job, &planned, &preview)?;
+        let report = replay::save_preview(&mut self.planning.job, &planned, self.planning.pass.take(), &preview)?;
         self.context.notices(&report.notices);
         Ok(report)
     }
@@ -105,10 +112,14 @@ impl<'a> Rewrite<'a> {
         let may_reuse = given.is_none() && choice.use_cache;
         let reused = if may_reuse { replay::reuse_preview(&mut self.planning.job, &preview) } else { None };
         let planned = match reused {
-            Some(planned) => planned,
+            Some((planned, pass)) => {
+                self.planning.adopt(pass);
+                planned
+            }
             None => self.plan(choice, given)?,
         };
         let written = self.planning.job.write(&planned, destination)?;
+        self.planning.record_pass(given.is_none());
         // A preview serves one run. If it cannot be removed, the next run checks it against the notes again.
         let _ = std::fs::remove_file(&preview);
         self.context.notices(&written.report.notices);
@@ -118,17 +129,20 @@ impl<'a> Rewrite<'a> {
     fn plan(&mut self, choice: &Choice, given: Option<GivenPlan>) -> Result<Planned> {
         if let Some(read) = given {
             let plan = read()?;
-            self.planning.read_transcripts(Some(&plan))?;
+            self.planning.gather(Some(&plan))?;
             return Ok(Planned { plan, origin: Origin { planner: "a given plan".into(), usage: Usage::default() } });
         }
         if choice.fell_to_offline {
             self.context.observer.notice(OFFLINE);
         }
-        let brief = self.planning.brief;
+        let Planning { brief, reach, .. } = self.planning;
         if !choice.is_offline() {
-            self.planning.read_transcripts(None)?;
+            self.planning.gather(None)?;
         } else if brief.transcripts.is_some() || brief.instructions.is_some() {
             self.context.observer.notice("--transcripts and --instructions need a model, and are ignored");
+        }
+        if choice.is_offline() && (reach.project.is_some() || reach.extent != Extent::Everything) {
+            self.context.observer.notice("--project and --changed need a model, and are ignored");
         }
         self.planning.plan(choice, |_| Ok(()))
     }
@@ -138,7 +152,14 @@ impl<'a> Rewrite<'a> {
         let (model, brief, options) = (&choice.settings, self.planning.brief, &self.planning.job.options);
         let transcripts = brief.transcripts.as_ref().map(|dir| [dir.as_ref().map(|dir| dir.to_string_lossy())]);
         let planner = json!([is_given, model.kind, model.model, model.base_url, model.effort, model.context]);
-        let identity = json!([planner, brief.instructions, transcripts, options.pin, options.exclude, options.limit]);
+        let mut identity =
+            json!([planner, brief.instructions, transcripts, options.pin, options.exclude, options.limit]);
+        let reach = self.planning.reach;
+        // Without these, the name is the one that earlier releases gave it.
+        if reach.project.is_some() || reach.extent != Extent::Everything {
+            let project = reach.project.as_ref().map(|dir| [dir.as_ref().map(|dir| dir.to_string_lossy())]);
+            identity = json!([identity, project, reach.extent]);
+        }
         Preview::path(&self.context.state.of(self.root()), &identity)
     }
 }

@@ -1,4 +1,4 @@
-//! The passages of a project's transcripts that a plan may cite.
+//! The passages of a project's transcripts that a plan may cite, and how often each note was opened.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -9,15 +9,21 @@ use super::context::Context;
 use super::job::Job;
 use crate::claude::passages::{self, Passage};
 use crate::claude::transcripts_in;
-use crate::outbound::Outbound;
+use crate::outbound::{Opened, Outbound};
 use crate::rewrite::{Quote, Speaker};
 use crate::text::{count, grouped};
 
 /// Picks passages worth `budget` tokens, and those that are `cited`. With no `dir`, they are the folder's project's.
-pub fn read(job: &Job, dir: Option<&Path>, budget: usize, cited: &BTreeSet<String>) -> Result<Vec<Quote>> {
+pub fn read(job: &Job, dir: Option<&Path>, budget: usize, cited: &BTreeSet<String>) -> Result<(Vec<Quote>, Opened)> {
     let files = files(job.context, &job.folder.root, dir)?;
     let protection = job.options.protection()?;
-    let picked = passages::pick(&files, Outbound::new(&job.folder.memory, &job.secrets, &protection), budget, cited)?;
+    let picked = passages::pick(
+        &files,
+        &job.folder.root,
+        Outbound::new(&job.folder.memory, &job.secrets, &protection),
+        budget,
+        cited,
+    )?;
     job.context.observer.status(&format!(
         "Read {}: picked {} ({} of a budget of {} tokens); skipped {} and {}.",
         count(files.len(), "transcript"),
@@ -27,7 +33,10 @@ pub fn read(job: &Job, dir: Option<&Path>, budget: usize, cited: &BTreeSet<Strin
         count(picked.unknown_records, "unknown record"),
         count(picked.broken_lines, "broken line"),
     ));
-    Ok(picked.passages.into_iter().map(quote).collect())
+    Ok((
+        picked.passages.into_iter().map(quote).collect(),
+        Opened { conversations: files.len(), by_note: picked.opened },
+    ))
 }
 
 fn files(context: &Context, root: &Path, dir: Option<&Path>) -> Result<Vec<PathBuf>> {

@@ -5,6 +5,7 @@
 mod apply;
 mod auto;
 mod bad_input;
+mod changed;
 mod check;
 mod claude_code;
 mod conflicts;
@@ -22,6 +23,7 @@ mod index;
 mod links;
 mod output;
 mod privacy;
+mod project;
 mod property;
 mod providers;
 mod real;

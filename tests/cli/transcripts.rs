@@ -64,3 +64,20 @@ fn a_projects_transcripts_include_its_worktrees_and_not_its_neighbours() {
     let prompt = sandbox.run("rewrite --print-prompt --transcripts").ok().out;
     assert!(prompt.contains("6543") && !prompt.contains("7001"));
 }
+
+#[test]
+fn the_model_hears_in_how_many_conversations_each_note_was_opened() {
+    let sandbox = Sandbox::small();
+    let read = |path: &str| {
+        record("assistant", json!([{"type": "tool_use", "name": "Read", "input": {"file_path": sandbox.path(path)}}]))
+    };
+    let memories = json!([{"path": sandbox.path("memory/staging_db.md")}]);
+    let recalled = json!({"type": "attachment", "attachment": {"type": "relevant_memories", "memories": memories}});
+    sandbox.write("talks/a.jsonl", read("memory/staging_db.md").repeat(3));
+    sandbox.write("talks/b.jsonl", recalled.to_string());
+    sandbox.write("talks/c.jsonl", read("other/memory/user_editor.md"));
+    let prompt = sandbox.run("rewrite memory --print-prompt --transcripts talks").ok().out;
+    let header = |note: &str| prompt.lines().find(|line| line.contains(&format!("== {note} ("))).unwrap();
+    assert!(header("staging_db.md").ends_with("opened in 2 of 3)"));
+    assert!(header("user_editor.md").ends_with("opened in 0 of 3)"));
+}

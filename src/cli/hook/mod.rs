@@ -95,8 +95,14 @@ fn install(app: &App, args: &RunArgs) -> Result<()> {
 /// The flags for `auto`. What the environment and the working folder say now is written down, since the hook's may differ.
 fn flags(app: &App, args: &RunArgs, choice: &Choice) -> Result<Vec<String>> {
     let (model, planning) = (&choice.settings, &args.planning);
-    let transcripts =
-        planning.transcripts.as_ref().map(|dir| dir.as_deref().map(store::resolve).transpose()).transpose()?;
+    let resolved = |dir: &Option<Option<PathBuf>>| -> Result<Option<String>> {
+        let dir = dir.clone().flatten().as_deref().map(store::resolve).transpose()?;
+        Ok(dir.map(|dir| dir.to_string_lossy().into_owned()))
+    };
+    let (transcripts, project) = (&planning.transcripts, &args.project.project);
+    if matches!(project, Some(Some(_))) {
+        app.console.notice("the hooks run in every project, and each will be checked against that one; with no DIR, --project means each one's own");
+    }
     let valued = [
         ("provider", Some(model.kind.name().to_owned())),
         ("model", model.model.clone()),
@@ -110,7 +116,8 @@ fn flags(app: &App, args: &RunArgs, choice: &Choice) -> Result<Vec<String>> {
         ("limit-lines", app.has_limit_flags.then(|| app.context.limit.lines.to_string())),
         ("limit-size", app.has_limit_flags.then(|| app.context.limit.units.to_string())),
         ("instructions", planning.instructions.clone()),
-        ("transcripts", transcripts.clone().flatten().map(|dir| dir.to_string_lossy().into_owned())),
+        ("transcripts", resolved(transcripts)?),
+        ("project", resolved(project)?),
     ];
     let pins = globs::for_any_working_folder(&app.context, &planning.pin)?;
     let excludes = globs::for_any_working_folder(&app.context, &planning.exclude)?;
@@ -127,8 +134,12 @@ fn flags(app: &App, args: &RunArgs, choice: &Choice) -> Result<Vec<String>> {
             vec![format!("--{name}"), value]
         });
     }
-    let switches =
-        [("--apply", args.apply), ("--no-cache", args.model.no_cache), ("--transcripts", transcripts == Some(None))];
+    let switches = [
+        ("--apply", args.apply),
+        ("--no-cache", args.model.no_cache),
+        ("--transcripts", *transcripts == Some(None)),
+        ("--project", *project == Some(None)),
+    ];
     flags.extend(switches.into_iter().filter(|(_, is_on)| *is_on).map(|(name, _)| name.to_owned()));
     Ok(flags)
 }

@@ -54,6 +54,9 @@ pub fn propose(rules: &Rules, operation: &Operation, version: u32, safe_only: bo
         return Err(Refusal::Retired(note.path.clone()));
     }
     proposal.gone().try_for_each(|note| rules.paths.ensure_removable(&note.path))?;
+    if !proposal.for_successor.is_empty() {
+        proposal.moves.values().try_for_each(|successor| rules.paths.ensure_sent(successor))?;
+    }
     stale::correct_labels(rules.context, &mut proposal);
     proposal.changes.extend(proposal.drafts.iter_mut().flat_map(repair::frontmatter));
     Ok(proposal)

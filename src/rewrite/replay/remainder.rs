@@ -41,6 +41,7 @@ pub fn remainder(before: &Memory, live: &Memory, recipe: &Recipe, verdicts: &[Ve
         operations,
         conflicts: plan.conflicts.iter().filter_map(conflict).collect(),
         index: plan.index.iter().filter(is_current).cloned().collect(),
+        suggestions: plan.suggestions.clone(),
     };
     Remainder { plan, outdated }
 }

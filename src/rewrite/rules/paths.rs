@@ -41,8 +41,12 @@ impl<'a> Paths<'a> {
             None if !managed::ranges(&note.text).is_empty() => {
                 Err(Refusal::Protected { note: note.path.clone(), why: "another tool maintains a block of it" })
             }
-            None => Ok(note.clone()),
+            None => self.ensure_sent(&note.path).map(|()| note.clone()),
         }
+    }
+
+    pub fn ensure_sent(&self, note: &str) -> Result<(), Refusal> {
+        if self.context.protection.is_unsent(note) { Err(Refusal::Unsent(note.into())) } else { Ok(()) }
     }
 
     pub fn ensure_removable(&self, note: &str) -> Result<(), Refusal> {

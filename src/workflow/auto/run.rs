@@ -22,12 +22,13 @@ use crate::workflow::choice::Choice;
 use crate::workflow::config::Config;
 use crate::workflow::context::Context;
 use crate::workflow::job::Written;
-use crate::workflow::planning::{Brief, Planning};
+use crate::workflow::planning::{Brief, Planning, Reach};
 use crate::workflow::replay;
 
 pub struct Auto<'a> {
     pub context: &'a Context,
     pub brief: &'a Brief,
+    pub reach: &'a Reach,
     /// Whether to install the safe part.
     pub applies: bool,
     /// Called within the run, so that a bad setting counts as a failed run and reaches the user as news.
@@ -164,12 +165,12 @@ impl Locked<'_> {
         out: &Path,
         is_full_run: bool,
     ) -> Result<(Written, Folder)> {
-        let Auto { context, brief, applies, .. } = *self.auto;
+        let Auto { context, brief, reach, applies, .. } = *self.auto;
         let destination = Destination::new(&folder.root, out, None, false, &context.state)?;
-        let mut planning = Planning::new(context, folder, brief, config)?;
+        let mut planning = Planning::new(context, folder, brief, reach, config)?;
         planning.job.options.safe_only = applies;
         if !choice.is_offline() {
-            planning.read_transcripts(None)?;
+            planning.gather(None)?;
         }
         let planned = planning.plan(choice, |usage| {
             // Only a server on this machine gets this far with no price.
@@ -177,6 +178,7 @@ impl Locked<'_> {
             self.ledger.save(&self.state)
         })?;
         let written = planning.job.write(&planned, destination)?;
+        planning.record_pass(true);
         self.ledger.succeed(&planning.job.folder.memory, is_full_run);
         self.ledger.save(&self.state)?;
         Ok((written, planning.job.folder))
