@@ -5,6 +5,7 @@ pub mod instructions;
 pub mod passages;
 pub mod project;
 mod settings;
+pub mod stranded;
 mod transcript;
 
 use std::path::{Path, PathBuf};

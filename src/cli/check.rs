@@ -1,5 +1,7 @@
 //! `memdream check`
 
+mod stranded;
+
 use std::path::Path;
 
 use anyhow::Result;
@@ -10,6 +12,7 @@ use super::args::FolderArg;
 use super::console::Style;
 use crate::check::sync::locate_stray_bytes;
 use crate::check::{Finding, Health, Severity, check, outside, recall};
+use crate::claude::stranded::{Projects, Stranded};
 use crate::store::Folder;
 use crate::text::{count, grouped};
 
@@ -138,17 +141,22 @@ fn text(health: &Health, verbose: bool) -> String {
     )
 }
 
+type Checked = Result<(Health, Option<Stranded>)>;
+
 fn all(app: &App) -> Result<Found> {
-    let folders = app.context.claude.all_memory(&app.context.project()?);
-    let checked: Vec<(&Path, Result<Health>)> =
-        folders.iter().map(|dir| (dir.as_path(), Folder::read(dir).map(|folder| health_of(app, &folder)))).collect();
+    let (claude, project) = (&app.context.claude, app.context.project()?);
+    let (folders, projects) = (claude.all_memory(&project), Projects::of(claude, &project));
+    let examine =
+        |dir: &Path| Folder::read(dir).map(|folder| (health_of(app, &folder), projects.stranded(dir, &folder.memory)));
+    let checked: Vec<(&Path, Checked)> = folders.iter().map(|dir| (dir.as_path(), examine(dir))).collect();
     let json = checked.iter().map(|(dir, health)| match health {
-        Ok(health) => json!({"path": dir.to_string_lossy(), "notes": health.notes, "retired_notes": health.retired_notes, "index": health.index, "findings": health.findings}),
+        Ok((health, lost)) => json!({"path": dir.to_string_lossy(), "notes": health.notes, "retired_notes": health.retired_notes, "index": health.index, "findings": health.findings, "stranded": lost.as_ref().map(|lost| stranded::json(dir, lost))}),
         Err(error) => json!({"path": dir.to_string_lossy(), "error": error.to_string()}),
     });
-    let line = |(dir, health): &(&Path, Result<Health>)| match health {
-        Ok(health) => {
-            format!("{} {:>11}  {:<32} {}\n", meter(health), live_notes(health), totals(health), dir.display())
+    let line = |(dir, health): &(&Path, Checked)| match health {
+        Ok((health, lost)) => {
+            let lost = lost.as_ref().map_or(String::new(), |lost| stranded::text(dir, lost));
+            format!("{} {:>11}  {:<32} {}\n{lost}", meter(health), live_notes(health), totals(health), dir.display())
         }
         Err(error) => format!("{} {}\n", Style::Red.of("error:"), error.to_string().lines().next().unwrap_or_default()),
     };
@@ -156,5 +164,5 @@ fn all(app: &App) -> Result<Found> {
     app.console.result(json!({"folders": json.collect::<Vec<_>>()}), || {
         if checked.is_empty() { none() } else { checked.iter().map(line).collect() }
     })?;
-    Ok(checked.iter().any(|(_, health)| health.as_ref().map_or(true, |health| health.count(Severity::Error) > 0)))
+    Ok(checked.iter().any(|(_, health)| health.as_ref().map_or(true, |(health, _)| health.count(Severity::Error) > 0)))
 }

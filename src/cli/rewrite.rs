@@ -21,6 +21,9 @@ use crate::workflow::rewrite::{Extent, GivenPlan, Leeway, Place, Reach, Rewrite}
 pub struct Args {
     #[command(flatten)]
     folder: FolderArg,
+    /// Join this other memory folder into the copy; it is only read
+    #[arg(long, value_name = "OTHER")]
+    with: Option<PathBuf>,
     /// Where to write the copy [default: DIR.dreamed, or the state folder for one of Claude Code's own]
     #[arg(long, short)]
     out: Option<PathBuf>,
@@ -83,7 +86,7 @@ pub fn run(app: &App, args: &Args) -> Result<()> {
     let (dir, config, brief) = (app.folder(&args.folder)?, app.context.config()?, args.planning.brief());
     let reach = args.project.reach(if args.changed { Extent::Changed } else { Extent::Everything });
     let leeway = Leeway { safe_only: args.safe_only, allow_large_loss: args.allow_large_loss };
-    let rewrite = Rewrite::open(&app.context, &dir, &brief, &reach, &config, leeway)?;
+    let rewrite = Rewrite::open(&app.context, &dir, args.with.as_deref(), &brief, &reach, &config, leeway)?;
     if args.print_prompt {
         return print_prompt(app, &rewrite.prompt()?, args.part);
     }

@@ -228,6 +228,17 @@ pub fn from_index(memory: &Memory, text: &str, note: &str) -> String {
     replace(text, link::scan(text).iter().filter_map(replacement).collect())
 }
 
+/// `note` with each link leading to the file of `memory` that `home` names for it, if it names one.
+pub fn retargeted<'h>(note: &Arc<Note>, memory: &Memory, home: impl Fn(&Link) -> Option<&'h str>) -> Arc<Note> {
+    let mut named = FxHashSet::default();
+    let replacement = |link: &Link| {
+        // The tail of a name that is partly CJK is no name of its own.
+        let to = home(link).filter(|_| named.insert(link.range.end))?;
+        (memory.resolve(&note.path, link).path() != Some(to)).then(|| respelled(memory, &note.path, link, to))
+    };
+    replaced(note, note.links().iter().filter_map(replacement).collect())
+}
+
 /// Of two replacements that overlap, the outer one wins.
 fn replace(text: &str, mut replacements: Vec<Replacement>) -> String {
     replacements.sort_by_key(|(range, _)| (range.start, usize::MAX - range.end));

@@ -8,6 +8,8 @@
 //! 4. `links` points every reference at where its text went.
 //! 5. `index` builds an index that loads whole, and `archive` the list that one of its lines leads to.
 //!
+//! `join` makes one folder of two, before any of this.
+//!
 //! All of them read one `Context`, and word their refusals through `reasons`.
 
 mod amend;
@@ -19,6 +21,7 @@ mod draft;
 mod guard;
 mod id;
 mod index;
+pub mod join;
 mod links;
 mod ops;
 mod options;

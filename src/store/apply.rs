@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use jiff::Timestamp;
 
 use super::file::failed;
@@ -18,6 +18,7 @@ use super::transaction::{Step, Version};
 use crate::memory::{INDEX, Note};
 use crate::platform::{self, Owner};
 use crate::rewrite::Origins;
+use crate::rewrite::join::Marks;
 use crate::text::digest;
 
 /// A change that is ready for [`super::history::History::commit`].
@@ -40,6 +41,7 @@ impl Prepared {
             folders: Vec::new(),
             operations: Vec::new(),
             origins: Origins::new(),
+            joined: Marks::new(),
         };
         Self { record, blobs: Blobs::new(), hard_linked: Vec::new() }
     }
@@ -66,16 +68,17 @@ impl Prepared {
     }
 }
 
+/// `source` is the live folder. If the result joins another into it and must be made again, so does `source`.
 pub fn prepare_apply(
-    live: &Folder,
+    source: &Folder,
     copy: &Folder,
     edited: &[String],
     saved: &SavedResult,
     now: Timestamp,
 ) -> Result<Prepared> {
     let mut prepared = Prepared::new(Action::Apply, now);
-    let mut origins = saved.origins.clone();
-    let wanted = saved.recipe.combine(&live.memory, &copy.memory, edited, &mut origins)?;
+    let (live, mut origins) = (source.own(), saved.origins.clone());
+    let wanted = saved.recipe.combine(&source.memory, &copy.memory, edited, &mut origins)?;
     let mut changes: BTreeMap<&str, Option<Vec<u8>>> = live
         .memory
         .files()
@@ -90,16 +93,21 @@ pub fn prepare_apply(
     {
         changes.insert(&old.path, index);
     }
-    for path in
-        edited.iter().filter(|path| copy.memory.carried.contains_key(*path) || live.memory.carried.contains_key(*path))
-    {
+    let is_joined = |path: &String| saved.joined.as_ref().is_some_and(|joined| joined.attachments.contains(path));
+    let joined = saved.joined.iter().flat_map(|joined| &joined.attachments);
+    let is_carried =
+        |path: &&String| copy.memory.carried.contains_key(*path) || live.memory.carried.contains_key(*path);
+    for path in edited.iter().chain(joined).filter(is_carried) {
         let in_live =
             live.entries.iter().find(|entry| entry.name == *path).map(|entry| live.digest(entry)).transpose()?;
         let in_copy = copy.entries.iter().find(|entry| entry.name == *path);
         if in_live == in_copy.map(|entry| copy.digest(entry)).transpose()? {
             continue;
         }
-        if in_live.as_ref() != saved.recipe.files.get(path)
+        if is_joined(path) && in_live.is_some() {
+            return Err(appeared(path));
+        }
+        if in_live.as_ref() != saved.recipe.files.get(path).filter(|_| !is_joined(path))
             || in_copy.is_some_and(|entry| !entry.metadata.is_file() || entry.path.to_str().is_none())
         {
             bail!(
@@ -114,7 +122,7 @@ pub fn prepare_apply(
         );
     }
 
-    let (mut folders, inherited) = (BTreeSet::new(), Inherited::new(live, &origins));
+    let (mut folders, inherited) = (BTreeSet::new(), Inherited::new(source, &origins));
     for (path, bytes) in changes {
         let known = live.memory.file(path).map(|note| note.bytes());
         let before = if known.is_some() || live.memory.carried.contains_key(path) {
@@ -124,17 +132,18 @@ pub fn prepare_apply(
         };
         let is_edited = edited.iter().any(|name| name == path);
         if known.is_none() && before.is_some() && !is_edited {
-            bail!(
-                "{path} has appeared in the live folder since the rewrite\nNothing was changed. Run `memdream rewrite` again."
-            );
+            return Err(appeared(path));
         }
-        let in_copy = fs::metadata(copy.root.join(path)).ok().map(|metadata| platform::mode(&metadata));
+        let joined_as = saved.joined.as_ref().and_then(|_| same_file(path, bytes.as_deref()?, [source, copy]));
+        let in_copy = joined_as.cloned().or_else(|| fs::metadata(copy.root.join(path)).ok());
+        let in_copy = in_copy.map(|metadata| platform::mode(&metadata));
         // A source may have been made private since the copy was written. What the user added has no source.
         let is_users_own = is_edited && before.is_none() && !saved.recipe.files.contains_key(path);
-        let of_sources = inherited.mode(path).filter(|_| !is_users_own);
+        let of_sources = inherited.mode(path).filter(|_| !is_users_own && joined_as.is_none_or(|_| before.is_some()));
         let modes = [before.as_ref().map(|before| before.mode), in_copy, of_sources];
         let mode = modes.into_iter().flatten().reduce(|a, b| a & (b | 0o700)).unwrap_or(0o644);
-        let modified = inherited.modified(path).filter(|_| !is_edited).map_or_else(|| SystemTime::try_from(now), Ok)?;
+        let modified = joined_as.and_then(|metadata| metadata.modified().ok()).or_else(|| inherited.modified(path));
+        let modified = modified.filter(|_| !is_edited).map_or_else(|| SystemTime::try_from(now), Ok)?;
         let owner = before.as_ref().and_then(|before| before.owner);
         let after = bytes.map(|bytes| prepared.version(bytes, mode, modified, owner));
         folders.extend(
@@ -151,7 +160,25 @@ pub fn prepare_apply(
         .sort_by_key(|step| (step.after.is_none(), step.path.eq_ignore_ascii_case(INDEX), step.before.is_some()));
     prepared.record.folders = folders.into_iter().collect();
     prepared.record.operations = saved.operations.clone();
+    prepared.record.joined = saved.joined.iter().flat_map(|joined| joined.marks.clone()).collect();
     origins.retain(|path, _| live.memory.file(path).is_none());
     prepared.record.origins = origins;
     Ok(prepared)
+}
+
+fn appeared(path: &str) -> anyhow::Error {
+    anyhow!(
+        "{path} has appeared in the live folder since the rewrite\nNothing was changed. Run `memdream rewrite` again."
+    )
+}
+
+/// The first file at `path` in `folders` that has these `bytes`. The live folder cannot tell the mode and age of what
+/// comes from another. The index is as of now.
+fn same_file<'f>(path: &str, bytes: &[u8], folders: [&'f Folder; 2]) -> Option<&'f fs::Metadata> {
+    let is_same = |folder: &&Folder| folder.memory.file(path).is_none_or(|note| note.bytes() == bytes);
+    let entry = |folder: &'f Folder| {
+        let at = folder.entries.binary_search_by(|entry| entry.name.as_str().cmp(path)).ok()?;
+        Some(&folder.entries[at].metadata)
+    };
+    folders.into_iter().filter(|_| !path.eq_ignore_ascii_case(INDEX)).filter(is_same).find_map(entry)
 }

@@ -195,11 +195,14 @@ fn fill(root: &Path, source: &Folder, outcome: &Outcome, root_mode: u32) -> Resu
     }
     let is_same = |name: &str| before.file(name).map(|note| note.bytes()) == after.file(name).map(|note| note.bytes());
     let carry = |entry: &Entry| -> io::Result<()> {
-        let (from, to) = (source.root.join(&entry.path), root.join(&entry.path));
+        let (from, to) = (source.location(entry), root.join(&entry.path));
         if interrupt::is_raised() {
             return Err(io::ErrorKind::Interrupted.into());
         } else if entry.metadata.is_symlink() {
             return platform::symlink(&fs::read_link(from)?, &to);
+        }
+        if entry.joined_from.is_some() {
+            fs::create_dir_all(to.parent().unwrap_or(root))?;
         }
         let mut file = File::create_new(&to)?;
         match before.file(&entry.name) {

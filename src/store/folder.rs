@@ -1,5 +1,7 @@
 //! Reads a memory folder. Symlinks inside it are never followed.
 
+pub mod joined;
+
 use std::collections::BTreeMap;
 use std::fs::{self, Metadata};
 use std::io::{BufRead, BufReader};
@@ -25,11 +27,14 @@ const LARGEST_NOTE: u64 = 8 << 20;
 /// What an interrupted `apply` may leave in a folder starts with this.
 pub const STAGED: &str = ".memdream-staged-";
 
+#[derive(Clone)]
 pub struct Entry {
     pub path: PathBuf,
     /// `path` with `/`, and with any bytes that are not UTF-8 escaped.
     pub name: String,
     pub metadata: Metadata,
+    /// Where it is on disk, if it comes from another folder.
+    pub joined_from: Option<PathBuf>,
 }
 
 pub struct Folder {
@@ -38,6 +43,8 @@ pub struct Folder {
     pub memory: Memory,
     /// Each folder comes before what is in it.
     pub entries: Vec<Entry>,
+    /// If another folder has been joined into it, `memory` and `entries` are of the two together.
+    pub joined: Option<Box<joined::Joined>>,
 }
 
 impl Folder {
@@ -62,7 +69,7 @@ impl Folder {
         let mut memory = Memory::new(notes, carried);
         memory.unread = unread;
         memory.place = Place::of(&root);
-        Ok(Self { root, memory, entries })
+        Ok(Self { root, memory, entries, joined: None })
     }
 
     /// For the commands that write an index, which they cannot do without having read the old one.
@@ -95,8 +102,12 @@ impl Folder {
         files.map(|entry| Ok((entry.name.clone(), self.digest(entry)?))).collect()
     }
 
+    pub fn location(&self, entry: &Entry) -> PathBuf {
+        entry.joined_from.clone().unwrap_or_else(|| self.root.join(&entry.path))
+    }
+
     pub fn digest(&self, entry: &Entry) -> Result<String> {
-        let path = self.root.join(&entry.path);
+        let path = self.location(entry);
         match self.memory.file(&entry.name) {
             Some(note) => Ok(note.digest()),
             None if entry.metadata.is_symlink() => Ok(format!(
@@ -143,7 +154,7 @@ fn list(root: &Path) -> Result<Vec<Entry>> {
             () if notes > MOST_NOTES => return Err(too_much("holds more than the limit of 50,000 notes")),
             () if entries.len() >= MOST_ENTRIES => return Err(too_much("holds more than the limit of 500,000 files")),
             () if bytes > MOST_BYTES => return Err(too_much("holds more than the limit of 1 GiB")),
-            () => entries.push(Entry { path, name, metadata }),
+            () => entries.push(Entry { path, name, metadata, joined_from: None }),
         }
     }
     entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));

@@ -15,6 +15,7 @@ use super::file::{failed, load, save};
 use super::state::{FolderState, Lock};
 use super::transaction::{self, Step, Transaction};
 use crate::rewrite::Origins;
+use crate::rewrite::join::Marks;
 use crate::rewrite::rejection::Rejection;
 use crate::{interrupt, platform};
 
@@ -46,6 +47,9 @@ pub struct Record {
     /// What each file that it added was made from.
     #[serde(default, skip_serializing_if = "Origins::is_empty")]
     pub origins: Origins,
+    /// What it took from another folder.
+    #[serde(default, skip_serializing_if = "Marks::is_empty")]
+    pub joined: Marks,
 }
 
 impl Record {

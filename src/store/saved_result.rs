@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::file::{beside, load, resolve};
 use super::folder::Folder;
+pub use super::folder::joined::{Joined, SavedJoin};
 use super::state::State;
 use crate::memory::Memory;
 use crate::plan::Plan;
@@ -22,6 +23,9 @@ pub const FILE: &str = "result.json";
 #[derive(Serialize, Deserialize)]
 pub struct SavedResult {
     pub source: PathBuf,
+    /// The folder that was joined into the source before the plan ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub joined: Option<SavedJoin>,
     pub recipe: Recipe,
     #[serde(default)]
     pub origins: Origins,
@@ -51,6 +55,7 @@ impl SavedResult {
         let carried = carried.map(|entry| Ok((entry.name.clone(), source.digest(entry)?)));
         Ok(Self {
             source: source.root.clone(),
+            joined: source.joined.as_ref().map(|joined| joined.saved.clone()),
             operations: applied.map(|verdict| Rejection::new(before, &verdict.op, &verdict.notes)).collect(),
             unreviewed: unreviewed
                 .map(|verdict| format!("{} {} {}", verdict.id, verdict.op, verdict.summary()))
@@ -58,11 +63,11 @@ impl SavedResult {
             undecided: withheld
                 .filter(|verdict| verdict.decision.is_none() && !options.rejected_before.contains(&verdict.id))
                 .count(),
-            took_effort: !is_offline || !options.decisions.is_empty(),
+            took_effort: !is_offline || source.joined.is_some() || !options.decisions.is_empty(),
             installed: None,
             origins: outcome.origins.clone(),
             recipe: Recipe {
-                source_digest: before.fingerprint(),
+                source_digest: source.own().memory.fingerprint(),
                 basis: Basis::of(before, &plan),
                 applied: signatures(&outcome.operations),
                 files: outcome
@@ -106,6 +111,7 @@ impl SavedResult {
             |copy: Folder| ![&self.recipe.source_digest, &live.fingerprint()].contains(&&copy.memory.fingerprint());
         !self.operations.is_empty()
             || self.undecided > 0
+            || self.joined.as_ref().is_some_and(|joined| !joined.attachments.is_empty())
             || self.open_conflicts() > 0
             || Folder::read(out).is_ok_and(differs)
     }

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::config::Config;
 use super::context::Context;
-use super::{globs, held};
+use super::{globs, held, joining};
 use crate::meaning::bookkeeping::is_page;
 use crate::memory::protection::Protection;
 use crate::plan::Op;
@@ -69,6 +69,11 @@ pub(super) fn install(
 ) -> Result<Option<Record>> {
     let (mut saved, report_dir) = SavedResult::open(out, &context.state)?;
     let (mut live, copy, config) = (Folder::read_for_rewrite(&saved.source)?, Folder::read(out)?, context.config()?);
+    // As long as the copy can go in as it is, the other folder of a join is not needed.
+    if ![&saved.recipe.source_digest, &copy.memory.fingerprint()].contains(&&live.memory.fingerprint()) {
+        live = joining::again(context, live, saved.joined.as_ref(), out)?;
+        joining::protect(&live, &mut saved.recipe.options)?;
+    }
     let instructions = held::instructions_for(context, &live.root);
     held::hold_notes(context, &mut live, &instructions);
     let edited = saved.edited(&copy)?;
@@ -78,7 +83,7 @@ pub(super) fn install(
         out.display()
     );
     let prepared = prepare_apply(&live, &copy, &edited, &saved, now)?;
-    refuse_newly_protected(&prepared.record, &live, &edited, &config)?;
+    refuse_newly_protected(&prepared.record, live.own(), &edited, &config)?;
     refuse_newly_held(&prepared.record, &live, &edited)?;
     let mut change = None;
     if !prepared.record.steps.is_empty() {

@@ -48,6 +48,8 @@ pub fn warn_of_unmatched<'g>(
     globs: impl IntoIterator<Item = &'g String>,
     folders: &[&Folder],
 ) -> Result<()> {
+    let others = folders.iter().filter_map(|folder| Some(&folder.joined.as_ref()?.other));
+    let folders: Vec<&Folder> = folders.iter().copied().chain(others).collect();
     let roots: Vec<&Path> = folders.iter().map(|folder| folder.root.as_path()).collect();
     let names = || folders.iter().flat_map(|folder| &folder.entries).map(|entry| &entry.name);
     let matches = |glob: &String| -> Result<bool> {

@@ -6,6 +6,7 @@ use super::apply::results;
 use super::conflicts::Standing;
 use super::context::Context;
 use super::held;
+use super::joining;
 use super::verify::unexplained::unexplained;
 use crate::check::outside::named_and_gone;
 use crate::claude::instructions::Instructions;
@@ -59,6 +60,7 @@ pub struct Written {
 
 impl<'a> Job<'a> {
     pub fn new(context: &'a Context, mut folder: Folder, mut options: Options) -> Result<Self> {
+        joining::protect(&folder, &mut options)?;
         let instructions = held::instructions_for(context, &folder.root);
         held::hold_notes(context, &mut folder, &instructions);
         let secrets = Secrets::of(folder.memory.files());
@@ -97,6 +99,9 @@ impl<'a> Job<'a> {
         let mut report = Report::new(source, before, &outcome, findings, planned.origin.clone(), limit);
         report.notices.splice(0..0, self.notices.iter().cloned());
         report.notices.extend(self.broken_instructions(&outcome));
+        if let Some(joined) = &self.folder.joined {
+            joining::account(joined, &outcome.after, &self.options.protection()?, &mut report);
+        }
         Ok(Guarded { plan, report: self.secrets.mask_all(&report)?, outcome })
     }
 
@@ -118,7 +123,7 @@ impl<'a> Job<'a> {
         let Guarded { plan, outcome, mut report } = self.guard(planned)?;
         report.out = Some(destination.out.display().to_string());
         report.report = Some(destination.report.display().to_string());
-        let mut files = report.files(&self.folder.memory, &outcome.after, &plan, &self.secrets)?;
+        let mut files = report.files(&self.folder.own().memory, &outcome.after, &plan, &self.secrets)?;
         let planned_conflicts = plan.conflicts.len();
         let is_offline = report.origin.planner == report::OFFLINE;
         let saved = SavedResult::new(&self.folder, plan, self.options.clone(), &outcome, is_offline)?;
@@ -130,7 +135,7 @@ impl<'a> Job<'a> {
         {
             self.context.observer.notice(&format!("the open conflicts are not remembered: {error}"));
         }
-        let is_found = results::would_find(self.context, &self.folder, &destination.out);
+        let is_found = results::would_find(self.context, self.folder.own(), &destination.out);
         Ok(Written { report, destination, is_found })
     }
 }

@@ -14,6 +14,7 @@ pub mod eval;
 pub mod globs;
 mod held;
 pub mod job;
+mod joining;
 pub mod pair;
 mod planning;
 mod project;

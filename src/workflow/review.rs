@@ -12,6 +12,7 @@ use anyhow::Result;
 
 use super::context::Context;
 use super::job::{Guarded, Job, Planned, Written};
+use super::joining;
 use crate::memory::Memory;
 use crate::plan::Plan;
 use crate::report::{Origin, Report};
@@ -40,7 +41,7 @@ pub struct Checkpoint {
 impl<'a> Review<'a> {
     /// `saved` and `report_dir` are those of the copy at `out`.
     pub fn open(context: &'a Context, saved: SavedResult, out: &Path, report_dir: &Path, force: bool) -> Result<Self> {
-        let folder = Folder::read_for_rewrite(&saved.source)?;
+        let folder = joining::again(context, Folder::read_for_rewrite(&saved.source)?, saved.joined.as_ref(), out)?;
         context.warn_if_interrupted(&folder.root);
         let destination = Destination::new(&folder.root, out, Some(report_dir), force, &context.state)?;
         let recipe = saved.recipe;

@@ -10,6 +10,7 @@ use super::choice::{Choice, Estimate};
 use super::config::Config;
 use super::context::Context;
 use super::job::{Planned, Written};
+use super::joining;
 use super::planning::Planning;
 pub use super::planning::{Brief, Reach};
 use super::replay;
@@ -50,12 +51,17 @@ impl<'a> Rewrite<'a> {
     pub fn open(
         context: &'a Context,
         dir: &'a Path,
+        with: Option<&Path>,
         brief: &'a Brief,
         reach: &'a Reach,
         config: &Config,
         leeway: Leeway,
     ) -> Result<Self> {
-        let mut planning = Planning::new(context, Folder::read_for_rewrite(dir)?, brief, reach, config)?;
+        let mut folder = Folder::read_for_rewrite(dir)?;
+        if let Some(other) = with {
+            folder = joining::join(context, folder, other)?;
+        }
+        let mut planning = Planning::new(context, folder, brief, reach, config)?;
         planning.job.options.safe_only = leeway.safe_only;
         planning.job.options.allow_large_loss = leeway.allow_large_loss;
         context.warn_if_interrupted(&planning.job.folder.root);
@@ -107,6 +113,7 @@ impl<'a> Rewrite<'a> {
             Some(out) => out.to_owned(),
             None => self.context.default_out(self.dir, self.root())?,
         };
+        joining::ensure_apart(&self.planning.job.folder, &out, place.report)?;
         let destination = Destination::new(self.root(), &out, place.report, place.force, &self.context.state)?;
         let preview = self.preview_file(choice, given.is_some());
         let may_reuse = given.is_none() && choice.use_cache;
@@ -160,6 +167,10 @@ impl<'a> Rewrite<'a> {
             let project = reach.project.as_ref().map(|dir| [dir.as_ref().map(|dir| dir.to_string_lossy())]);
             identity = json!([identity, project, reach.extent]);
         }
+        let identity = match &self.planning.job.folder.joined {
+            Some(joined) => json!([identity, joined.other.root.to_string_lossy()]),
+            None => identity,
+        };
         Preview::path(&self.context.state.of(self.root()), &identity)
     }
 }

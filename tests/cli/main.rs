@@ -39,3 +39,4 @@ mod support;
 mod terminal;
 mod transcripts;
 mod verify;
+mod with;

@@ -10,6 +10,7 @@ use crate::memory::INDEX;
 use crate::store::saved_result::{self, SavedResult, register};
 use crate::store::{self, Folder, quoted};
 use crate::workflow::context::Context;
+use crate::workflow::joining;
 
 /// In a folder's state: what `auto --apply` held back.
 pub const REST: &str = "rest";
@@ -34,9 +35,20 @@ impl Waiting {
             return None;
         }
         let written = report.join(saved_result::FILE).metadata().ok()?.modified().ok()?.try_into().ok()?;
-        let stale = saved.recipe.ensure_current(&live.memory, |_| true).err();
+        let stale = ensure_current(context, &saved, &out, live).err();
         let stale = stale.map(|why| why.to_string().lines().next().unwrap_or_default().to_owned());
         Some(Self { out, report, written, stale, saved })
+    }
+}
+
+fn ensure_current(context: &Context, saved: &SavedResult, out: &Path, live: &Folder) -> Result<()> {
+    match &saved.joined {
+        None => saved.recipe.ensure_current(&live.memory, |_| true),
+        Some(_) if saved.recipe.source_digest == live.memory.fingerprint() => Ok(()),
+        Some(joined) => {
+            let both = joining::again(context, Folder::read(&live.root)?, Some(joined), out)?;
+            saved.recipe.ensure_current(&both.memory, |_| true)
+        }
     }
 }
 

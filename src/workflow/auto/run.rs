@@ -39,7 +39,7 @@ pub struct Auto<'a> {
 
 pub enum Ran {
     Skipped(String),
-    Rewritten { reason: String, written: Box<Written>, installed: Option<Installed> },
+    Rewritten { reason: String, written: Box<Written>, installed: Option<Box<Installed>> },
 }
 
 /// What `--apply` did with a result.
@@ -134,7 +134,7 @@ impl Locked<'_> {
         if !applies {
             self.ledger.left = Waiting::at(context, &out, &folder).map(|result| result.written);
         }
-        Ok(Ran::Rewritten { reason, written: Box::new(written), installed })
+        Ok(Ran::Rewritten { reason, written: Box::new(written), installed: installed.map(Box::new) })
     }
 
     fn record(&mut self, ran: &Result<Ran>) -> Result<()> {
