@@ -56,8 +56,12 @@ impl App {
         Self { console, context, has_limit_flags: global.limit_lines.or(global.limit_size).is_some() }
     }
 
+    /// The folder that was named, else the project's, else the memory folder that the command is run in.
     pub fn folder(&self, arg: &FolderArg) -> Result<PathBuf> {
-        self.context.folder(arg.dir.as_deref())
+        self.context.folder(arg.dir.as_deref()).or_else(|error| {
+            let here = results::current_folder(&self.context).ok().flatten().filter(|_| arg.dir.is_none());
+            here.inspect(|dir| self.console.status(&format!("Using {}, which this is run in.", near(dir)))).ok_or(error)
+        })
     }
 
     /// The copy that was named, or the one that waits for the current folder, in which case it says which.

@@ -47,7 +47,7 @@ impl Cache {
     }
 
     pub fn remove_old(&self) {
-        let files = ["replies", "unusable"]
+        let files = ["replies", "unusable", "plans"]
             .into_iter()
             .flat_map(|name| std::fs::read_dir(self.dir.join(name)))
             .flatten()

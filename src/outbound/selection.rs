@@ -11,6 +11,8 @@ use crate::text::related::Related;
 const BYTES_A_CHANGE: usize = 8500;
 /// The instructions and the index lines cost about this much anyway, so a small change is given more company.
 const LEAST_ROOM: usize = 24_000;
+/// Both are for notes of this mean size, and grow for a folder of longer ones.
+const USUAL_NOTE: usize = 2500;
 /// Notes that are worth merging are seldom further down than this, or less alike.
 const MOST_PARTNERS: usize = 12;
 const LEAST_COSINE: f32 = 0.05;
@@ -41,8 +43,9 @@ pub fn unsent(notes: &[&Note], is_changed: impl Fn(&Note) -> bool, evidence: &[&
     let mut sent: BTreeSet<usize> =
         changed.iter().chain(partners.iter().filter_map(|partners| partners.first())).copied().collect();
     let size = |note: usize| notes[note].text.len();
-    let mut room =
-        (changed.len() * BYTES_A_CHANGE).max(LEAST_ROOM).saturating_sub(sent.iter().copied().map(size).sum());
+    let mean = (0..notes.len()).map(size).sum::<usize>() / notes.len();
+    let whole_room = (changed.len() * BYTES_A_CHANGE).max(LEAST_ROOM) * mean.max(USUAL_NOTE) / USUAL_NOTE;
+    let mut room = whole_room.saturating_sub(sent.iter().copied().map(size).sum());
     // Every note's second before any note's third.
     for rank in 1..MOST_PARTNERS {
         for note in partners.iter().filter_map(|partners| partners.get(rank)) {

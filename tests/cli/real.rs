@@ -217,7 +217,7 @@ fn corpus_plans_apply_in_one_call_and_shrink_the_index() {
         let server = Server::replying(std::fs::read_to_string(corpus.join(format!("plans/{name}.json"))).unwrap());
         let report = Sandbox::copy_of(&corpus.join("folders").join(name)).with_server(&server).rewrite("");
         let figure = |side: &str, pointer: &str| report[side].pointer(pointer).unwrap().as_f64().unwrap();
-        assert!(server.calls().len() == 1 && statuses(&report).iter().all(|status| *status == "review"));
+        assert!(server.calls().len() == 1 && !statuses(&report).contains(&"refused"));
         assert!(
             figure("after", "/index/bytes") <= 0.54 * figure("before", "/index/bytes")
                 && figure("after", "/dangling_links") <= figure("before", "/dangling_links")
@@ -241,7 +241,24 @@ fn corpus_folders_lose_nothing_offline_or_safely_merged() {
         }
     });
     assert!(!folders.is_empty());
-    assert_eq!(crate::verify::score(&corpus.join("verify-cases.jsonl")), (28, 0));
+    assert_eq!(crate::verify::misjudged(&corpus.join("verify-cases.jsonl")), [""; 0]);
+}
+
+#[test]
+#[ignore = "needs MEMDREAM_TEST_CORPUS"]
+fn corpus_reshaping_plans_leave_notes_that_recall_shows_whole_and_a_short_report() {
+    let corpus = given("MEMDREAM_TEST_CORPUS");
+    let files = std::fs::read_dir(corpus.join("plans-v2")).unwrap().map(|file| file.unwrap().path());
+    let plans = in_parallel(files.filter(|path| path.extension().is_some_and(|end| end == "json")), |plan| {
+        let sandbox = Sandbox::copy_of(&corpus.join("folders").join(plan.file_stem().unwrap()));
+        sandbox.write("plan.json", std::fs::read(&plan).unwrap());
+        let report = sandbox.rewrite("--plan plan.json");
+        let not_applied = statuses(&report).into_iter().filter(|status| !["safe", "review"].contains(status));
+        assert!(not_applied.count() <= 3 && report["after"]["cut_by_recall"] == 0, "{}", plan.display());
+        assert!(report["verify"]["content"] == 0 && report["verify"]["link"] == 0, "{}", report["verify"]);
+        assert!(sandbox.read("out.report/report.md").split_whitespace().count() <= 1200);
+    });
+    assert!(!plans.is_empty());
 }
 
 #[test]

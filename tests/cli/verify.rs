@@ -42,11 +42,15 @@ fn run_cases(file: &Path) -> Vec<Case> {
     cases
 }
 
-/// How many faulty and how many faithful cases are flagged.
-pub fn score(file: &Path) -> (usize, usize) {
+/// The ids of the cases that are judged wrongly.
+pub fn misjudged(file: &Path) -> Vec<String> {
     let cases = run_cases(file);
-    let flagged = |faulty: bool| cases.iter().filter(|case| case.is_flagged && case.is_faulty() == faulty).count();
-    (flagged(true), flagged(false))
+    assert!(!cases.is_empty());
+    cases
+        .into_iter()
+        .filter(|case| case.is_flagged != case.is_faulty())
+        .map(|case| format!("{} {}", case.id, case.kind))
+        .collect()
 }
 
 /// The cases that `verify` gets wrong: faults that it misses, and faithful rewrites that it flags.
