@@ -33,6 +33,7 @@ fn page(name: &str) -> String {
 fn manual() -> String {
     [
         "README.md",
+        "docs/install.md",
         "docs/commands.md",
         "docs/providers.md",
         "docs/plan-and-guard.md",

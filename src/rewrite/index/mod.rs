@@ -139,7 +139,7 @@ impl<'a> Builder<'a> {
         let mut pages = Pages::new(lister, encoding.clone(), limit);
         let (mut items, mut rescued, mut changes) = (arranged(lister, listings), Rescued::new(lister), Vec::new());
         rescued.headings(&mut items, &mut changes);
-        rescued.headings_of_parts(&items, &mut changes);
+        rescued.headings_of_parts(&mut changes);
         rescued.hooks(&items, &mut changes);
         rescued.withdrawn(withdrawn, &mut changes);
 
@@ -210,8 +210,12 @@ impl<'a> Builder<'a> {
         let fitter = Fitter { lister: self.lister, encoding, goal: limit.fitted() };
         let has_room = |items: &[Item]| limit.with_room().holds(fitter.size(items));
         let mut cut = Vec::new();
+        // An index that this run has not touched is not shortened further just to do without a page, or runs would not settle.
+        let old_text = self.lister.context.before.index.as_ref().map(|old| old.text.trim_end());
+        let is_untouched = old_text == Some(arrange::render(&self.items).trim_end());
+        let can_unfold = |items: &[Item]| fitter.needs_no_page(items) && (!is_untouched || has_room(items));
         if let Some(unfolded) = unfold::pages(self.lister, &self.items)
-            && (unfolded.is_stale || !has_room(&self.items) || fitter.needs_no_page(&unfolded.items))
+            && (unfolded.is_stale || !has_room(&self.items) || can_unfold(&unfolded.items))
         {
             pages.remove(unfolded.pages);
             (self.items, cut) = (unfolded.items, unfolded.replaced);

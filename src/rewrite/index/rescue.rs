@@ -84,14 +84,12 @@ impl<'a> Rescued<'a> {
         arrange::insert(items, rescued);
     }
 
-    /// A merged note says under which headings its parts stood, since a reader who comes by one line sees them all.
-    pub fn headings_of_parts(&mut self, items: &[Item], changes: &mut Vec<Change>) {
+    /// A merged note says under which limiting headings its parts stood, since a reader who comes by one line sees them all.
+    pub fn headings_of_parts(&mut self, changes: &mut Vec<Change>) {
         let Lister { after, set, .. } = *self.lister;
         let merged = set.drafts.values().filter(|draft| draft.is_rebuilt && draft.sources.len() > 1);
         for draft in merged.filter(|draft| after.notes.get(&draft.path).is_some_and(|note| !note.is_retired())) {
-            let entries = items.iter().filter(|item| item.note() == Some(&draft.path));
-            let sections: BTreeSet<&str> = entries.map(|item| item.section.as_str()).collect();
-            if let Some(words) = self.lister.headings_of_parts(draft, sections.len() < 2) {
+            if let Some(words) = self.lister.headings_of_parts(draft) {
                 let reason = format!("the parts of {} stood under different headings, so it says which", draft.path);
                 changes.push(Change::new(Effect::Moved, reason).to(&words));
                 self.additions.entry(draft.path.clone()).or_default().push(words);

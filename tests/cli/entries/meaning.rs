@@ -19,7 +19,7 @@ fn merged(sandbox: &Sandbox, flags: &str) -> String {
 }
 
 #[test]
-fn entries_under_different_headings_keep_their_lines_and_the_note_says_which() {
+fn entries_under_different_headings_keep_their_lines_and_the_note_names_one_that_limits() {
     for (over, heading, status) in [
         ("## Airflow", "Airflow", "safe"),
         ("## Deprecated, do not use", "Deprecated, do not use", "review"),
@@ -30,7 +30,8 @@ fn entries_under_different_headings_keep_their_lines_and_the_note_says_which() {
         assert_eq!(merged(&sandbox, ""), status, "{over}");
         let lines = format!("## Heat\n{KILN}\n{over}\n- [Vent](kiln.md) — prop the lid\n");
         assert!(sandbox.read("out/MEMORY.md").starts_with(&lines), "{over}");
-        assert!(sandbox.read("out/kiln.md").contains(&format!("“Vent” stood under “{heading}”")), "{over}");
+        let says_which = sandbox.read("out/kiln.md").contains(&format!("“Vent” stood under “{heading}”"));
+        assert_eq!(says_which, status == "review", "{over}");
     }
 }
 

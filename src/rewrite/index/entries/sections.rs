@@ -25,9 +25,8 @@ impl Lister<'_> {
         self.context.items.iter().any(is_lifted) || disowned::all(self.after).iter().any(is_new)
     }
 
-    /// Says which part of `draft` stood under which heading, if they differ. Where the plan gave the note one entry,
-    /// only a heading that limits its part is worth the room.
-    pub fn headings_of_parts(&self, draft: &Draft, has_one_entry: bool) -> Option<String> {
+    /// Says which part of `draft` stood under a heading that limits it, and not the others.
+    pub fn headings_of_parts(&self, draft: &Draft) -> Option<String> {
         let with_text: BTreeSet<&str> = draft.body.iter().filter_map(|line| line.source()).collect();
         let sources = draft.sources.iter().filter(|source| with_text.contains(source.as_str()));
         let over = |source: &String| {
@@ -40,7 +39,7 @@ impl Lister<'_> {
         let mut said = Vec::new();
         for (source, headings) in &parts {
             let own = headings.iter().copied().filter(is_own);
-            let own: Vec<&str> = own.filter(|heading| !has_one_entry || caveat::is_in_heading(heading)).collect();
+            let own: Vec<&str> = own.filter(|heading| caveat::is_in_heading(heading)).collect();
             if !own.is_empty() {
                 let words = format!("“{}” stood under “{}”", source.title(), own.join("”, “"));
                 said.push(crate::text::squash(&link::unlinked(&words)));
