@@ -12,6 +12,7 @@ use walkdir::WalkDir;
 
 use crate::memory::link::{self, Kind};
 use crate::memory::path::is_markdown;
+use crate::platform;
 use crate::store;
 pub use inside::inside;
 
@@ -72,7 +73,7 @@ fn imports(text: &str) -> impl Iterator<Item = (usize, &str)> {
 fn file_at(folder: &Path, written: &str, home: &Path) -> Option<PathBuf> {
     let written = written.trim_start_matches("file://").replace("\\ ", " ").replace('\\', "/");
     let in_home = ["~/", "$HOME/", "${HOME}/"].iter().find_map(|start| written.strip_prefix(start));
-    dunce::canonicalize(in_home.map_or_else(|| folder.join(&written), |rest| home.join(rest))).ok()
+    platform::canonicalize(in_home.map_or_else(|| folder.join(&written), |rest| home.join(rest))).ok()
 }
 
 impl Instructions {

@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use crate::platform;
 use crate::store::{self, children};
 use project::Project;
 
@@ -125,7 +126,7 @@ impl Claude {
             );
         }
         let mut seen = std::collections::BTreeSet::new();
-        found.retain(|dir| dir.is_dir() && dunce::canonicalize(dir).is_ok_and(|real| seen.insert(real)));
+        found.retain(|dir| dir.is_dir() && platform::canonicalize(dir).is_ok_and(|real| seen.insert(real)));
         found
     }
 

@@ -19,13 +19,13 @@ pub struct Project {
 /// The path that a file such as `.git` or `commondir` holds.
 fn pointed_at(file: &Path) -> Option<PathBuf> {
     let text = fs::read_to_string(file).ok()?;
-    dunce::canonicalize(file.parent()?.join(text.trim().trim_start_matches("gitdir: "))).ok()
+    crate::platform::canonicalize(file.parent()?.join(text.trim().trim_start_matches("gitdir: "))).ok()
 }
 
 impl Project {
     /// Git's files are read directly, so that this needs no `git` and runs nothing of the repository's.
     pub fn at(working: &Path) -> Self {
-        let working = dunce::canonicalize(working).unwrap_or(working.to_owned());
+        let working = crate::platform::canonicalize(working).unwrap_or(working.to_owned());
         let Some(checkout) = working.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned) else {
             return Self { root: working.clone(), checkout: working.clone(), working, is_repository: false };
         };

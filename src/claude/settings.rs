@@ -65,7 +65,7 @@ impl Claude {
     /// Strongest first. The main checkout's local file counts in every subfolder and worktree, unless that checkout is
     /// the home folder. A shared file counts only in its own folder.
     pub(super) fn settings_files(&self, project: &Project) -> Vec<SettingsFile> {
-        let is_home = dunce::canonicalize(&self.home).is_ok_and(|home| home == project.root);
+        let is_home = platform::canonicalize(&self.home).is_ok_and(|home| home == project.root);
         let of_checkout = (!is_home).then_some((&project.root, "settings.local.json"));
         let of_folder = [(&project.working, "settings.local.json"), (&project.working, "settings.json")];
         let in_repository = of_checkout.into_iter().chain(of_folder).map(|(dir, name)| dir.join(".claude").join(name));

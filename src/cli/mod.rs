@@ -32,6 +32,7 @@ use args::{FolderArg, Global};
 /// Consolidates a Claude Code memory folder, and cannot silently lose anything.
 #[derive(Parser)]
 #[command(
+    bin_name = "memdream",
     version,
     max_term_width = 110,
     after_help = "\

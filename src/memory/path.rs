@@ -12,6 +12,12 @@ pub fn without_extension(path: &str) -> &str {
     path.rsplit_once('.').filter(|(_, extension)| extension.eq_ignore_ascii_case("md")).map_or(path, |(rest, _)| rest)
 }
 
+/// Whether a file manager writes this file by itself, into any folder that it shows.
+pub fn is_litter(path: &str) -> bool {
+    let name = path.rsplit_once('/').map_or(path, |(_, name)| name);
+    name.starts_with("._") || [".DS_Store", "Thumbs.db", "desktop.ini"].iter().any(|one| name.eq_ignore_ascii_case(one))
+}
+
 /// Whether it ends like a file's name, and not like a version number or a sentence.
 pub fn has_extension(path: &str) -> bool {
     path.rsplit_once('.').is_some_and(|(_, extension)| {

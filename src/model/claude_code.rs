@@ -34,15 +34,6 @@ const IDLE: Duration = Duration::from_secs(900);
 
 pub struct ClaudeCode(Settings);
 
-/// Ends the child and all that it started, however the call ends.
-struct Session(Option<u32>);
-
-impl Drop for Session {
-    fn drop(&mut self) {
-        self.0.into_iter().for_each(platform::end_session);
-    }
-}
-
 fn cannot_run(error: io::Error) -> Fault {
     Fault::Final(format!("cannot run `claude`: {error}\nCheck that `claude --version` works."))
 }
@@ -145,7 +136,7 @@ impl ClaudeCode {
         let scratch = tempfile::tempdir().map_err(cannot_run)?;
         let command = self.command(program, call, scratch.path()).map_err(cannot_run)?;
         let mut child = tokio::process::Command::from(command).kill_on_drop(true).spawn().map_err(cannot_run)?;
-        let _session = Session(child.id());
+        let _session = child.id().map(platform::Session::of);
         let (Some(mut stdin), Some(stdout), Some(mut stderr)) =
             (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {

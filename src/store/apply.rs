@@ -14,7 +14,8 @@ use super::folder::Folder;
 use super::history::{Action, Blobs, Record};
 use super::inherited::Inherited;
 use super::saved_result::SavedResult;
-use super::transaction::{Step, Version};
+use super::transaction::{Step, Version, join_respellings};
+use crate::memory::path::is_litter;
 use crate::memory::{INDEX, Note};
 use crate::platform::{self, Owner};
 use crate::rewrite::Origins;
@@ -87,14 +88,8 @@ pub fn prepare_apply(
         .collect();
     let is_new = |note: &&Arc<Note>| live.memory.file(&note.path).is_none_or(|old| old.bytes() != note.bytes());
     changes.extend(wanted.files().filter(is_new).map(|note| (note.path.as_str(), Some(note.bytes().to_vec()))));
-    // Where letter case is ignored, writing MEMORY.md and removing memory.md would remove the index.
-    if let Some(old) = live.memory.index.as_ref().filter(|old| old.path != INDEX && live.root.join(INDEX).exists())
-        && let Some(index) = changes.remove(INDEX)
-    {
-        changes.insert(&old.path, index);
-    }
     let is_joined = |path: &String| saved.joined.as_ref().is_some_and(|joined| joined.attachments.contains(path));
-    let joined = saved.joined.iter().flat_map(|joined| &joined.attachments);
+    let joined = saved.joined.iter().flat_map(|joined| &joined.attachments).filter(|path| !is_litter(path));
     let is_carried =
         |path: &&String| copy.memory.carried.contains_key(*path) || live.memory.carried.contains_key(*path);
     for path in edited.iter().chain(joined).filter(is_carried) {
@@ -151,8 +146,9 @@ pub fn prepare_apply(
                 .map(|(at, _)| path[..at].to_owned())
                 .filter(|folder| !live.root.join(folder).exists()),
         );
-        prepared.record.steps.push(Step { path: path.to_owned(), before, after });
+        prepared.record.steps.push(Step { path: path.to_owned(), before, after, respelled_from: None });
     }
+    join_respellings(&live.root, &mut prepared.record.steps);
     // New notes, changed notes, the index, and only then removals: text arrives before it leaves.
     prepared
         .record

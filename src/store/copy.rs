@@ -9,8 +9,9 @@ use std::time::SystemTime;
 
 use anyhow::{Result, bail};
 use rayon::prelude::*;
+use walkdir::WalkDir;
 
-use super::file::{beside, failed, load, resolve};
+use super::file::{beside, contents, failed, load, resolve};
 use super::folder::{Entry, Folder};
 use super::inherited::Inherited;
 use super::saved_result::{self, SavedResult, register};
@@ -79,7 +80,7 @@ impl Destination {
                 self.report.display()
             );
         }
-        if fs::read_dir(&self.out).map_or(true, |mut entries| entries.next().is_none()) {
+        if contents(&self.out).is_empty() {
             return Ok(());
         }
         let in_report = load::<SavedResult>(&self.report.join(saved_result::FILE))?;
@@ -130,10 +131,11 @@ impl Destination {
         }
         renames.retain(|(from, _)| from.exists());
         for (done, (from, to)) in renames.iter().enumerate() {
-            if let Err(error) = fs::rename(from, to) {
+            if let Err(error) = platform::rename(from, to) {
                 // The first error is the one to report.
-                let _ = renames[..done].iter().rev().try_for_each(|(from, to)| fs::rename(to, from));
-                return Err(failed("write", to)(error));
+                let _ = renames[..done].iter().rev().try_for_each(|(from, to)| platform::rename(to, from));
+                let is_staged = to.starts_with(&copy.0) || to.starts_with(&files.0);
+                return Err(if is_staged { failed("replace", from)(error) } else { failed("write", to)(error) });
             }
         }
         if resolve(&state.root).is_ok_and(|root| !root.starts_with(&source.root) && !root.starts_with(&self.out)) {
@@ -165,8 +167,13 @@ impl Stage {
 
 impl Drop for Stage {
     fn drop(&mut self) {
-        // Nothing can be done about a failure here, and nothing depends on it.
-        let _ = fs::remove_dir_all(&self.0);
+        // Some file systems keep a read-only file. Nothing can be done about another failure, and nothing depends on it.
+        if fs::remove_dir_all(&self.0).is_err() {
+            let mut files = WalkDir::new(&self.0).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+            let _ = files
+                .try_for_each(|file| platform::remove_file(file.path()))
+                .and_then(|()| fs::remove_dir_all(&self.0));
+        }
     }
 }
 

@@ -9,7 +9,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::memory::decode;
+use crate::memory::path::is_litter;
 use crate::platform;
+pub use crate::platform::quoted;
 use crate::versioned::{VERSION, Versioned, to_json};
 
 const LARGEST_TEXT: u64 = 64 << 20;
@@ -22,8 +24,10 @@ pub fn failed(doing: &'static str, path: &Path) -> impl FnOnce(io::Error) -> any
                 "Free some disk space and run the command again."
             }
             io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => "Check its owner and permissions.",
+            io::ErrorKind::AlreadyExists => "Something has that name already, perhaps in other letter case. Rename it.",
             _ => "Check the path.",
         };
+        let step = platform::advice(&error).unwrap_or(step);
         anyhow!("cannot {doing} {}: {error}\n{step}", path.display())
     }
 }
@@ -75,7 +79,8 @@ pub fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(bytes)?;
         file.as_file().sync_all()?;
-        file.persist(path).map(drop).map_err(|failure| failure.error)
+        let (_, staged) = file.keep()?;
+        platform::rename(&staged, path).inspect_err(|_| drop(fs::remove_file(&staged)))
     };
     write().map_err(failed("write", path))
 }
@@ -88,7 +93,10 @@ pub fn resolve(path: &Path) -> Result<PathBuf> {
             Component::ParentDir => drop(resolved.pop()),
             _ => resolved.push(part),
         }
-        resolved = dunce::canonicalize(&resolved).unwrap_or(resolved);
+        // A drive alone, such as `C:`, stands for the working folder on it.
+        if !matches!(part, Component::Prefix(_)) {
+            resolved = platform::canonicalize(&resolved).unwrap_or(resolved);
+        }
     }
     Ok(resolved)
 }
@@ -107,8 +115,16 @@ pub fn children(dir: &Path) -> Vec<PathBuf> {
     paths
 }
 
-/// A path as it can be pasted into a shell.
-pub fn quoted(path: &Path) -> String {
-    let text = path.to_string_lossy();
-    shlex::try_quote(&text).map_or(text.to_string(), |quoted| quoted.into_owned())
+/// What is in `dir`, without what a file manager has left there.
+pub(super) fn contents(dir: &Path) -> Vec<PathBuf> {
+    let mut paths = children(dir);
+    paths.retain(|path| !(path.is_file() && is_litter(&path.file_name().unwrap_or_default().to_string_lossy())));
+    paths
+}
+
+/// Removes a folder that has no [`contents`], and says whether it did.
+pub(super) fn remove_if_empty(dir: &Path) -> bool {
+    !dir.is_symlink()
+        && contents(dir).is_empty()
+        && children(dir).iter().try_for_each(platform::remove_file).and_then(|()| fs::remove_dir(dir)).is_ok()
 }

@@ -16,6 +16,7 @@ use super::file::failed;
 use crate::memory::link::Place;
 use crate::memory::recall::Times;
 use crate::memory::{Carried, INDEX, Memory, Note, path};
+use crate::platform;
 use crate::text::digest;
 
 const MOST_NOTES: usize = 50_000;
@@ -53,7 +54,7 @@ impl Folder {
             let what = if dir.exists() { "is not a folder" } else { "does not exist" };
             bail!("{} {what}\nName the folder that holds {INDEX} and the notes.", dir.display());
         }
-        let root = dunce::canonicalize(dir).map_err(failed("open", dir))?;
+        let root = platform::canonicalize(dir).map_err(failed("open", dir))?;
         let entries = list(&root)?;
         let read: Vec<Result<Content>> = entries.par_iter().map(|entry| content(&root, entry)).collect();
         let (mut notes, mut carried, mut unread) = (Vec::new(), BTreeMap::new(), Vec::new());
@@ -96,9 +97,10 @@ impl Folder {
         Ok(folder)
     }
 
-    /// A digest of every file and symlink, by name.
+    /// A digest of every file and symlink, by name. What a file manager leaves does not count.
     pub fn digests(&self) -> Result<BTreeMap<String, String>> {
         let files = self.entries.par_iter().filter(|entry| entry.metadata.is_file() || entry.metadata.is_symlink());
+        let files = files.filter(|entry| !path::is_litter(&entry.name));
         files.map(|entry| Ok((entry.name.clone(), self.digest(entry)?))).collect()
     }
 

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::file::{failed, load, save};
+use super::file::{failed, load, remove_if_empty, save};
 use super::state::{FolderState, Lock};
 use super::transaction::{self, Step, Transaction};
 use crate::rewrite::Origins;
@@ -95,7 +95,7 @@ impl<'a> History<'a> {
     }
 
     fn rename(&self, from: &Path, to: &Path) -> Result<()> {
-        fs::rename(from, to).and_then(|()| platform::sync_dir(&self.dir)).map_err(failed("write", to))
+        platform::rename(from, to).and_then(|()| platform::sync_dir(&self.dir)).map_err(failed("write", to))
     }
 
     /// Rolls back whatever a crash left, and returns it if it had touched the folder.
@@ -122,7 +122,7 @@ impl<'a> History<'a> {
     pub fn remove_empty(&self, folders: &[String]) {
         for folder in folders.iter().rev() {
             // A folder that is not empty holds something written since, and stays.
-            let _ = fs::remove_dir(self.folder.join(folder));
+            remove_if_empty(&self.folder.join(folder));
         }
     }
 

@@ -13,6 +13,7 @@ use super::folder::Folder;
 pub use super::folder::joined::{Joined, SavedJoin};
 use super::state::State;
 use crate::memory::Memory;
+use crate::memory::path::is_litter;
 use crate::plan::Plan;
 use crate::rewrite::rejection::Rejection;
 use crate::rewrite::replay::{Basis, Recipe, signatures};
@@ -125,7 +126,8 @@ impl SavedResult {
     /// The files of the copy that were added, changed or removed since it was written.
     pub fn edited(&self, copy: &Folder) -> Result<Vec<String>> {
         let now = copy.digests()?;
-        let names: BTreeSet<&String> = now.keys().chain(self.recipe.files.keys()).collect();
+        let names: BTreeSet<&String> =
+            now.keys().chain(self.recipe.files.keys()).filter(|name| !is_litter(name)).collect();
         Ok(names.into_iter().filter(|name| now.get(*name) != self.recipe.files.get(*name)).cloned().collect())
     }
 }

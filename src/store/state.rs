@@ -80,7 +80,11 @@ impl FolderState {
     pub fn try_lock(&self) -> Result<Option<Lock>> {
         self.create()?;
         let path = self.dir.join("lock");
-        let file = File::create(&path)
+        let file = File::options()
+            .create(true)
+            .write(true)
+            .truncate(false)
+            .open(&path)
             .and_then(|file| platform::set_mode(&path, 0o600).map(|()| file))
             .map_err(failed("write", &path))?;
         match file.try_lock() {

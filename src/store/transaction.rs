@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::file::failed;
 use super::folder::STAGED;
 use crate::platform::{self, Owner};
-use crate::text::digest;
+use crate::text::{digest, fold};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Version {
@@ -34,16 +34,48 @@ pub struct Step {
     pub path: String,
     pub before: Option<Version>,
     pub after: Option<Version>,
+    /// The name that `before` has, if it is spelled otherwise and yet is the same name to the file system.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub respelled_from: Option<String>,
 }
 
 impl Step {
+    pub fn old_path(&self) -> &str {
+        self.respelled_from.as_deref().unwrap_or(&self.path)
+    }
+
     pub fn reversed(&self) -> Self {
-        Self { path: self.path.clone(), before: self.after.clone(), after: self.before.clone() }
+        Self {
+            path: self.old_path().to_owned(),
+            before: self.after.clone(),
+            after: self.before.clone(),
+            respelled_from: self.respelled_from.as_ref().map(|_| self.path.clone()),
+        }
+    }
+
+    /// Whether the folder looks as it did before the step. Bytes alone cannot tell that of a new spelling.
+    pub fn has_left_no_trace(&self, folder: &Path) -> bool {
+        self.respelled_from.is_none() && is_at(&folder.join(&self.path), &self.before)
+    }
+}
+
+/// Where letter case and Unicode form are ignored, writing `MEMORY.md` and then removing `memory.md` would remove the
+/// index. So each such pair of steps becomes one.
+pub fn join_respellings(folder: &Path, steps: &mut Vec<Step>) {
+    let is_in_the_way = |step: &&Step| step.before.is_none() && folder.join(&step.path).is_file();
+    let blocked: Vec<String> = steps.iter().filter(is_in_the_way).map(|step| step.path.clone()).collect();
+    for path in blocked {
+        let removal = steps.iter().position(|step| step.after.is_none() && fold(&step.path) == fold(&path));
+        if let Some(old) = removal.map(|at| steps.remove(at))
+            && let Some(new) = steps.iter_mut().find(|step| step.path == path)
+        {
+            (new.before, new.respelled_from) = (old.before, Some(old.path));
+        }
     }
 }
 
 /// Whether the file at `path` has the bytes of `version`, or is absent where that is `None`.
-pub fn is_at(path: &Path, version: &Option<Version>) -> bool {
+fn is_at(path: &Path, version: &Option<Version>) -> bool {
     match (fs::symlink_metadata(path), version) {
         (Ok(metadata), Some(version)) => {
             metadata.is_file() && fs::read(path).is_ok_and(|bytes| digest(bytes) == version.digest)
@@ -98,7 +130,7 @@ impl Transaction<'_> {
                 bail!("the snapshot file {} is damaged\nRestore the state folder from a backup.", saved.display());
             }
             // An earlier try may have left a read-only file here.
-            let _ = fs::remove_file(self.staged(at));
+            let _ = platform::remove_file(self.staged(at));
             write_synced(
                 &self.staged(at),
                 &bytes,
@@ -110,16 +142,26 @@ impl Transaction<'_> {
         platform::sync_dir(self.folder).map_err(failed("write", self.folder))
     }
 
+    fn put_in_place(&self, at: usize, step: &Step) -> io::Result<()> {
+        // Some systems keep the spelling of a name that is replaced, so a new one takes a rename of its own.
+        let old = self.folder.join(step.old_path());
+        platform::rename(self.staged(at), &old)?;
+        step.respelled_from.as_ref().map_or(Ok(()), |_| fs::rename(&old, &self.folder.join(&step.path)))
+    }
+
     pub fn run(&self) -> Result<()> {
         for (at, step) in self.steps.iter().enumerate() {
             let path = self.folder.join(&step.path);
             if !is_at(&path, &step.before) {
+                if path.is_file() {
+                    File::open(&path).map_err(failed("read", &path))?;
+                }
                 bail!("{} was changed just now by another program\nRun the command again.", path.display());
             }
             let parent = path.parent().unwrap_or(self.folder);
             let done = match step.after {
-                Some(_) => self.create_folders(parent).and_then(|()| fs::rename(self.staged(at), &path)),
-                None => fs::remove_file(&path),
+                Some(_) => self.create_folders(parent).and_then(|()| self.put_in_place(at, step)),
+                None => platform::remove_file(&path),
             };
             done.and_then(|()| platform::sync_dir(parent)).map_err(failed("write", &path))?;
         }
@@ -130,11 +172,10 @@ impl Transaction<'_> {
     /// removed, since the edited file may rely on the others, and only removed files come back.
     pub fn roll_back(&self, snapshot: &Path) -> Result<bool> {
         let is_done = |(at, step): &(usize, &Step)| {
-            let path = self.folder.join(&step.path);
             if step.after.is_some() {
-                !self.staged(*at).exists() && !is_at(&path, &step.before)
+                !self.staged(*at).exists() && !step.has_left_no_trace(self.folder)
             } else {
-                is_at(&path, &None)
+                is_at(&self.folder.join(&step.path), &None)
             }
         };
         let mut steps: Vec<Step> =
@@ -151,7 +192,7 @@ impl Transaction<'_> {
 pub fn remove_staged(folder: &Path) -> Result<()> {
     for entry in fs::read_dir(folder).map_err(failed("read", folder))?.flatten() {
         if entry.file_name().as_encoded_bytes().starts_with(STAGED.as_bytes()) {
-            fs::remove_file(entry.path()).map_err(failed("remove", &entry.path()))?;
+            platform::remove_file(entry.path()).map_err(failed("remove", &entry.path()))?;
         }
     }
     Ok(())

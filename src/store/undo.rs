@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::apply::Prepared;
 use super::history::{Action, History, Record};
-use super::transaction::{Step, Version, is_at};
+use super::transaction::{Step, Version};
 use crate::memory::{INDEX, Memory, Note};
 use crate::text::{digest, some_of};
 
@@ -27,7 +27,7 @@ pub fn prepare_undo(history: &History, applied: &Record, live: &Memory, now: Tim
     let mut conflicts = Vec::new();
     for step in applied.steps.iter().rev() {
         let path = history.folder.join(&step.path);
-        if is_at(&path, &step.before) {
+        if step.has_left_no_trace(history.folder) {
             continue;
         }
         let before = prepared.current(&path, None)?;
@@ -46,7 +46,7 @@ pub fn prepare_undo(history: &History, applied: &Record, live: &Memory, now: Tim
                 None => conflicts.push(step.path.as_str()),
             }
         }
-        prepared.record.steps.push(Step { path: step.path.clone(), before, after });
+        prepared.record.steps.push(Step { before, after, ..step.reversed() });
     }
     if !conflicts.is_empty() {
         bail!(
@@ -96,7 +96,7 @@ impl Snapshot<'_> {
         let mut notes: Vec<Arc<Note>> =
             live.files().filter(|note| !steps.iter().any(|step| step.path == note.path)).cloned().collect();
         for step in steps {
-            notes.extend(self.note(&step.path, step.before.as_ref())?.map(Arc::new));
+            notes.extend(self.note(step.old_path(), step.before.as_ref())?.map(Arc::new));
         }
         Ok(live.with_files(notes))
     }

@@ -37,7 +37,7 @@ pub fn findings(before: &Memory, after: &Memory, homes: &Homes, origins: &Homes,
         before.carried.iter().filter(|(path, _)| !after.carried.contains_key(*path) && after.find(path).is_none())
     {
         let class = if crate::memory::path::is_markdown(path) { Class::Content } else { Class::Metadata };
-        if !matches!(carried, Carried::Folder | Carried::Special) {
+        if !matches!(carried, Carried::Folder | Carried::Special) && !crate::memory::path::is_litter(path) {
             findings.push(Finding::new(
                 Kind::Lost,
                 class,

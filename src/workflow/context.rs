@@ -9,6 +9,7 @@ use super::config::Config;
 use crate::claude::project::Project;
 use crate::claude::{Claude, Located};
 use crate::memory::limit::Limit;
+use crate::platform;
 use crate::store::history::History;
 use crate::store::state::State;
 use crate::store::{self, beside, quoted};
@@ -74,7 +75,7 @@ impl Context {
         let is_its_memory = |project: &Project| {
             self.claude
                 .memory_of(project)
-                .is_ok_and(|located| dunce::canonicalize(located.dir).is_ok_and(|dir| dir == root))
+                .is_ok_and(|located| platform::canonicalize(located.dir).is_ok_and(|dir| dir == root))
         };
         self.project().ok().filter(is_its_memory).or_else(|| self.claude.project_of(root))
     }

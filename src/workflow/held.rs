@@ -34,7 +34,7 @@ pub(super) fn hold_notes(context: &Context, folder: &mut Folder, instructions: &
 
 /// The note that `path` is, or leads to.
 fn note_at<'a>(folder: &'a Folder, path: &Path) -> Option<&'a str> {
-    let real = dunce::canonicalize(path).ok()?;
+    let real = crate::platform::canonicalize(path).ok()?;
     let name = real.strip_prefix(&folder.root).ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/");
     folder.memory.find(&name).map(|note| note.path.as_str())
 }

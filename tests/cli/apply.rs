@@ -1,7 +1,11 @@
 mod age;
 mod held;
+#[cfg(unix)] // On Windows a file takes its owner from its folder.
 mod owner;
+mod systems;
 mod undo;
+#[cfg(windows)]
+mod windows;
 
 use crate::support::*;
 
@@ -130,6 +134,7 @@ fn undo_keeps_what_was_written_since_and_refuses_where_that_conflicts() {
 }
 
 #[test]
+#[cfg(unix)] // On Windows a symlink takes a privilege.
 fn a_symlinked_folder_stays_one_and_a_report_elsewhere_is_found() {
     let sandbox = Sandbox::small();
     std::os::unix::fs::symlink("memory", sandbox.path("link")).unwrap();

@@ -68,7 +68,7 @@ fn apply_installs_only_the_safe_part_and_its_own_writes_do_not_count() {
     sandbox.config("[auto]\nhours_between_paid_runs = 0");
     let result = sandbox.json("auto memory --apply");
     assert!(!sandbox.has("memory/deploy_canary.md") && sandbox.has("memory/queue_redis.md"));
-    assert_eq!(sandbox.run(&format!("verify {} memory", fixture("memory").display())).code, 0);
+    assert_eq!(sandbox.run(&format!("verify '{}' memory", fixture("memory").display())).code, 0);
     assert!(reason(&sandbox, "--apply").starts_with("skipped: 0 notes changed"));
     sandbox.run(&format!("apply {} --yes", result["rest"].as_str().unwrap())).ok();
     assert!(!sandbox.has("memory/queue_redis.md"));

@@ -1,14 +1,13 @@
-use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
-use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 
 use crate::support::*;
 
 /// Runs with at most 1 GB of data, where the system can cap that.
 fn capped(sandbox: &Sandbox, arguments: &str) -> Ran {
+    if cfg!(windows) {
+        return sandbox.run(arguments);
+    }
     Ran::of(sandbox.program("/bin/sh", "-c").arg(format!("ulimit -d 1000000; exec {PROGRAM} {arguments}")), "")
 }
 
@@ -27,13 +26,17 @@ fn monstrous_notes_are_merged_and_checked() {
 }
 
 #[test]
+#[cfg(unix)] // A folder on Windows can hold none of these.
 fn loops_pipes_and_odd_names_do_not_stop_a_run() {
+    use std::os::unix::ffi::OsStrExt;
+    use std::os::unix::fs::symlink;
+
     let sandbox = Sandbox::small();
     symlink(".", sandbox.path("memory/loop")).unwrap();
     symlink("self.md", sandbox.path("memory/self.md")).unwrap();
     assert!(std::process::Command::new("mkfifo").arg(sandbox.path("memory/pipe.md")).status().unwrap().success());
     sandbox.write("memory/huge.md", "x".repeat((8 << 20) + 1));
-    let odd = OsStr::from_bytes(b"caf\xe9.md");
+    let odd = std::ffi::OsStr::from_bytes(b"caf\xe9.md");
     let system_takes_it = fs::write(sandbox.path("memory").join(odd), "x").is_ok();
     let notices = sandbox.run("rewrite memory --out out").ok().err;
     assert!(notices.contains("pipe.md is a pipe") && notices.contains("huge.md is over 8 MiB"));
@@ -43,10 +46,13 @@ fn loops_pipes_and_odd_names_do_not_stop_a_run() {
 }
 
 #[test]
+#[cfg(unix)] // Windows has no modes.
 fn an_unreadable_file_or_a_read_only_target_is_named() {
+    use std::os::unix::fs::MetadataExt;
+    use std::os::unix::process::CommandExt;
+
     let sandbox = Sandbox::small();
-    let mode =
-        |name: &str, mode: u32| fs::set_permissions(sandbox.path(name), PermissionsExt::from_mode(mode)).unwrap();
+    let mode = |name: &str, mode: u32| set_mode(&sandbox.path(name), mode);
     // Root can read anything, so it runs as nobody.
     fs::copy(PROGRAM, sandbox.path("memdream")).unwrap();
     fs::create_dir(sandbox.path("locked")).unwrap();
@@ -72,6 +78,7 @@ fn each_limit_refuses() {
     let sandbox = Sandbox::small();
     fs::File::create(sandbox.path("memory/sparse.bin")).unwrap().set_len(1 << 30).unwrap();
     capped(&sandbox, "rewrite memory").fails("1 GiB");
+    #[cfg(unix)]
     capped(&Sandbox::small(), "rewrite memory --plan /dev/zero").fails("64 MiB");
     let sandbox = Sandbox::small();
     (0..50_000).for_each(|at| drop(fs::File::create(sandbox.path(&format!("memory/{at}.md")))));

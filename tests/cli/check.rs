@@ -55,10 +55,10 @@ fn a_worktree_and_a_subfolder_find_the_folder_of_the_main_checkout() {
     sandbox.write("home/w/.git", format!("gitdir: {}\n", sandbox.path(".git/worktrees/w").display()));
     for folder in ["", "home", "home/w"] {
         let ran = Ran::of(sandbox.command("check").current_dir(sandbox.path(folder)), "").ok();
-        assert!(ran.err.contains(&place) && ran.out.contains("4 notes"), "{}", ran.err);
+        assert!(slashed(&ran.err).contains(&place) && ran.out.contains("4 notes"), "{}", ran.err);
     }
     let out = sandbox.json("rewrite")["out"].as_str().unwrap().to_owned();
-    assert!(out.contains(".local/state/memdream"), "{out}");
+    assert!(slashed(&out).contains(".local/state/memdream"), "{out}");
 }
 
 /// `real/claude_code_folder.rs` compares these rules with Claude Code itself.

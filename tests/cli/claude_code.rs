@@ -1,4 +1,5 @@
 //! The `claude-code` provider against a scripted `claude`. `real.rs` has the real one.
+#![cfg(unix)] // The scripts are for `sh`. `apply/windows.rs` has a batch file.
 
 mod real;
 

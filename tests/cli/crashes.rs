@@ -1,4 +1,5 @@
 //! `apply` and `undo`, killed or out of disk at every system call that changes a file. strace injects the faults.
+#![cfg(target_os = "linux")] // No other system has strace.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File, Permissions};

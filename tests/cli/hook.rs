@@ -1,3 +1,4 @@
+#[cfg(unix)] // Its hook is a line for `sh`, which on Windows is Git Bash.
 mod plugin;
 
 use crate::support::*;

@@ -1,5 +1,5 @@
 //! Tests of the whole program. Each runs it with an empty environment and a scratch home.
-#![cfg(unix)]
+#![cfg_attr(windows, allow(dead_code, reason = "some helpers serve only tests that are left out there"))]
 #![allow(clippy::disallowed_methods, clippy::disallowed_macros)]
 
 mod apply;
@@ -26,6 +26,7 @@ mod privacy;
 mod project;
 mod property;
 mod providers;
+#[cfg(unix)] // The real programs are started through symlinks and `sh`.
 mod real;
 mod released;
 mod report;
@@ -33,6 +34,7 @@ mod reshape;
 mod review;
 mod scenarios;
 mod scope;
+#[cfg(unix)] // They show paths as Unix writes them.
 mod snapshots;
 mod status;
 mod support;

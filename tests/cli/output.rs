@@ -1,17 +1,18 @@
 //! Where a result goes, and what the reports hold.
 
-use std::os::unix::fs::{PermissionsExt, symlink};
+#[cfg(unix)]
+use std::os::unix::fs::symlink;
 
 use crate::support::*;
 
 #[test]
 fn nothing_is_written_in_or_above_the_source() {
     let sandbox = Sandbox::small();
+    #[cfg(unix)]
     symlink("memory", sandbox.path("alias")).unwrap();
+    let by_alias = if cfg!(unix) { "--out alias/x" } else { "--out MEMORY" };
     let before = tree(&sandbox.root);
-    for flags in
-        ["--out memory", "--out memory/x", "--out .", "--out alias/x", "--out x/../memory", "--report memory/r"]
-    {
+    for flags in ["--out memory", "--out memory/x", "--out .", by_alias, "--out x/../memory", "--report memory/r"] {
         sandbox.run(&format!("rewrite memory --force {flags}")).fails("source folder");
     }
     sandbox.run("rewrite memory --out x --report x/r").fails("inside the copy");
@@ -38,13 +39,17 @@ fn what_is_not_a_note_is_carried_over_and_git_is_not() {
     [(".consolidate-lock", &b"1"[..]), ("plot.png", b"\x89PNG\0"), ("latin.md", b"caf\xe9"), (".git/HEAD", b"x")]
         .iter()
         .for_each(|(name, bytes)| sandbox.write(&format!("memory/{name}"), bytes));
+    #[cfg(unix)]
     symlink("/nowhere", sandbox.path("memory/link.md")).unwrap();
-    std::fs::set_permissions(sandbox.path("memory/deploy_checklist.md"), PermissionsExt::from_mode(0o600)).unwrap();
+    set_mode(&sandbox.path("memory/deploy_checklist.md"), 0o600);
     sandbox.write("plan.json", small_plan().to_string());
     assert!(sandbox.run("rewrite memory --out out --plan plan.json").ok().err.contains("latin.md is not UTF-8"));
     let (source, copy) = (tree(&sandbox.path("memory")), tree(&sandbox.path("out")));
     assert!([".consolidate-lock", "plot.png", "latin.md"].iter().all(|name| source[*name] == copy[*name]));
-    assert!(!sandbox.has("out/.git") && sandbox.path("out/link.md").is_symlink());
+    assert!(!sandbox.has("out/.git"));
+    #[cfg(unix)]
+    assert!(sandbox.path("out/link.md").is_symlink());
+    #[cfg(unix)]
     assert_eq!(copy["deploy_steps.md"].1 & 0o777, 0o600, "a merged note is as private as its sources");
 }
 
@@ -54,7 +59,8 @@ fn the_run_after_a_dry_run_applies_its_plan_until_a_note_that_it_uses_changes() 
     let sandbox = Sandbox::small().with_server(&server);
     let preview = sandbox.run("rewrite memory --dry-run").ok().out;
     assert!(
-        preview.contains("merge deploy_steps.md + deploy_checklist.md") && preview.contains(".local/state/memdream")
+        preview.contains("merge deploy_steps.md + deploy_checklist.md")
+            && slashed(&preview).contains(".local/state/memdream")
     );
     assert!(!sandbox.has("memory.dreamed") && !sandbox.has("memory.dreamed.report"));
     sandbox.write("memory/added.md", "New.\n");

@@ -1,5 +1,3 @@
-use std::os::unix::fs::PermissionsExt;
-
 use crate::support::*;
 
 #[test]
@@ -35,16 +33,12 @@ fn field_case_20_a_token_is_masked_everywhere_but_in_the_copy() {
         sandbox.read("out/b.md").contains(&format!("CI token is {token}"))
             && !all_text(&sandbox.path("out")).contains("<secret")
     );
-    assert_eq!(tree(&sandbox.path("out.report"))["changes.diff"].1 & 0o777, 0o600);
-    let private = walkdir::WalkDir::new(sandbox.path("home")).min_depth(1).into_iter().flatten();
-    private.for_each(|entry| {
-        assert_eq!(
-            std::fs::metadata(entry.path()).unwrap().permissions().mode() & 0o077,
-            0,
-            "{}",
-            entry.path().display()
-        )
-    });
+    if cfg!(unix) {
+        assert_eq!(tree(&sandbox.path("out.report"))["changes.diff"].1 & 0o777, 0o600);
+        for entry in walkdir::WalkDir::new(sandbox.path("home")).min_depth(1).into_iter().flatten() {
+            assert_eq!(mode(&entry.path().metadata().unwrap()) & 0o077, 0, "{}", entry.path().display());
+        }
+    }
     sandbox.run("review out --accept 1").ok();
     assert!(sandbox.read("out/b.md").contains(&token));
 }
@@ -157,11 +151,14 @@ fn the_hook_keeps_an_excluded_path_whatever_folder_it_runs_in() {
     sandbox.write("src/main.c", "");
     let installed = sandbox.json(&format!("hook install --exclude {memory}/{PRIVATE} --exclude 'drafts/*.md'"));
     let command = installed["commands"][0].as_str().unwrap();
-    let absolute = sandbox.path(&memory).join(PRIVATE);
-    assert!(command.contains(absolute.to_str().unwrap()) && command.contains("--exclude 'drafts/*.md'"), "{command}");
+    let absolute = slashed(sandbox.path(&memory).join(PRIVATE));
+    let words = shlex::split(command).unwrap();
+    assert!(
+        words.iter().any(|word| slashed(word) == absolute) && command.contains("--exclude 'drafts/*.md'"),
+        "{command}"
+    );
 
-    let mut shell = sandbox.program("/bin/sh", "-c");
-    Ran::of(shell.arg(command), &json!({"cwd": sandbox.path("src")}).to_string()).ok();
+    Ran::of(sandbox.command("").args(&words[1..]), &json!({"cwd": sandbox.path("src")}).to_string()).ok();
     wait_until("auto to finish", || sandbox.run("hook status").out.contains("Wrote"));
     let sent = sent_since(&server, 0);
     assert!(sent.contains("bazel") && !sent.contains("asthma"), "{sent}");

@@ -1,5 +1,3 @@
-use std::os::unix::fs::symlink;
-
 use crate::support::*;
 
 const INSTRUCTIONS: &str = "# Harbour\n\n## Databases\n\nThe staging database listens\non port 6543.\n\n<!-- Ask Ines. -->\n\n- Never deploy on a Friday.\n";
@@ -46,6 +44,7 @@ fn the_instructions_are_sent_only_when_asked_for_with_their_lines_and_no_secret(
 }
 
 #[test]
+#[cfg(unix)] // On Windows a symlink takes a privilege.
 fn no_symlink_or_import_leads_out_of_the_project_or_to_an_excluded_note() {
     let sandbox = with_project();
     sandbox.write("beyond/a.md", "Outside text.\n");
@@ -57,7 +56,7 @@ fn no_symlink_or_import_leads_out_of_the_project_or_to_an_excluded_note() {
     );
     std::fs::create_dir(sandbox.path("repo/.claude")).unwrap();
     for (link, target) in [("AGENTS.md", "beyond/a.md"), (".claude/rules", "beyond"), ("env.md", "repo/.env")] {
-        symlink(sandbox.path(target), sandbox.path("repo").join(link)).unwrap();
+        std::os::unix::fs::symlink(sandbox.path(target), sandbox.path("repo").join(link)).unwrap();
     }
     let ran = prompt(&sandbox);
     assert!(ran.out.contains("6543") && !ran.out.contains("Outside text"));

@@ -2,8 +2,6 @@
 //! `FUZZ_ONLY` runs just the cases with these seeds, as a failure lists them.
 
 use std::collections::BTreeSet;
-use std::fs::Permissions;
-use std::os::unix::fs::PermissionsExt;
 
 use fastrand::Rng;
 
@@ -224,8 +222,7 @@ fn run_case(seed: u64) -> Vec<String> {
     let flags = maker.pick(&["", "", "", "--safe-only", "--limit-lines 8", "--limit-size 700", "--pin note_a.md"]);
     let plan = json!({"operations": operations, "index": index, "conflicts": maker.several(3, Maker::conflict)});
     for path in maker.paths.clone() {
-        let mode = Permissions::from_mode(maker.pick(&[0o644, 0o600, 0o664]));
-        std::fs::set_permissions(sandbox.path("memory").join(path), mode).unwrap();
+        set_mode(&sandbox.path("memory").join(path), maker.pick(&[0o644, 0o600, 0o664]));
     }
 
     sandbox.age();

@@ -1,7 +1,6 @@
 //! Files that an earlier version wrote must stay usable. `fixtures/released/README.md` says what they are.
 
 use std::collections::BTreeSet;
-use std::os::unix::fs::PermissionsExt;
 use std::time::{Duration, UNIX_EPOCH};
 
 use crate::support::*;
@@ -18,7 +17,7 @@ fn restore(sandbox: &Sandbox, part: &str) {
             Some(("claude", rest)) => format!("home/.claude/{rest}"),
             _ => name,
         };
-        sandbox.write(&place, text.replace("/SANDBOX", sandbox.root.to_str().unwrap()));
+        sandbox.write(&place, text.replace("/SANDBOX", &slashed(&sandbox.root)));
     }
 }
 
@@ -90,7 +89,7 @@ fn stored_history_is_listed_and_undone_with_modes_and_times() {
     assert_eq!(texts(&sandbox.path("memory")), texts(&fixture("released/v1/memory")));
     assert!(!sandbox.has("memory/ops"));
     let restored = sandbox.path("memory/restore.md").metadata().unwrap();
-    assert_eq!(restored.permissions().mode() & 0o777, 0o640);
+    assert_eq!(mode(&restored) & 0o777, if cfg!(unix) { 0o640 } else { 0o666 });
     assert_eq!(restored.modified().unwrap(), UNIX_EPOCH + NOTES_MODIFIED);
     sandbox.write("plan.json", stored("plan.json"));
     assert_eq!(statuses(&sandbox.json("rewrite memory --plan plan.json")), ["withheld"; 4]);
@@ -156,6 +155,7 @@ fn stored_hooks_are_replaced_in_place() {
 }
 
 #[test]
+#[cfg(unix)] // They are lines for `sh`.
 fn stored_hooks_still_run() {
     let sandbox = source_with(&["hooks"]);
     std::fs::create_dir(sandbox.path("bin")).unwrap();

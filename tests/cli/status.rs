@@ -1,6 +1,7 @@
 //! `status`, `discard`, and finding a result with no path.
 
 use std::fs;
+#[cfg(unix)] // On Windows a symlink takes a privilege.
 use std::os::unix::fs::symlink;
 
 use crate::support::*;
@@ -85,6 +86,7 @@ fn status_tells_the_index_and_what_auto_last_did_and_writes_nothing() {
 fn discard_removes_the_copy_and_its_report_but_not_what_links_lead_to() {
     let sandbox = planned();
     sandbox.write("elsewhere/kept.md", "Not ours.\n");
+    #[cfg(unix)]
     symlink(sandbox.path("elsewhere"), sandbox.path("memory/shared")).unwrap();
     let before = tree(&sandbox.path("memory"));
     sandbox.run("rewrite memory --plan plan.json --out out --report reports").ok();
@@ -114,13 +116,16 @@ fn not_even_force_discards_what_is_not_our_result() {
     for (from, to) in [("out", "twin"), ("out.report", "twin.report"), ("out.report", "memory.report")] {
         texts(&sandbox.path(from)).iter().for_each(|(name, text)| sandbox.write(&format!("{to}/{name}"), text));
     }
+    #[cfg(unix)]
     symlink(sandbox.path("out"), sandbox.path("link")).unwrap();
     sandbox.write("home/.claude/settings.json", json!({"autoMemoryDirectory": sandbox.path("out")}).to_string());
     let before = tree(&sandbox.root);
     for (out, why) in [
         ("memory", "the source folder"),
         ("twin", "not where memdream wrote"),
+        #[cfg(unix)]
         ("link", "is a symlink"),
+        #[cfg(unix)]
         ("link/", "is a symlink"),
         ("home", "not a result"),
         ("out", "in use as a memory folder"),

@@ -1,4 +1,5 @@
 //! The questions of `review` and `apply`, answered key by key on a pseudo-terminal.
+#![cfg(unix)] // The pseudo-terminal is that of Unix.
 
 use crate::support::terminal::Terminal;
 use crate::support::*;

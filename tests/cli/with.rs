@@ -1,7 +1,6 @@
 //! `rewrite --with`, and the folders that `check --all` finds stranded.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::time::{Duration, UNIX_EPOCH};
 
 use crate::support::*;
@@ -91,7 +90,7 @@ fn images_times_and_modes_go_through_apply_and_undo_without_the_other_folder() {
     sandbox.write("other/.consolidate-lock", "7");
     sandbox.write("other/maps/route.md", "The way: ![map](../IMG/map.png)\n");
     date(&sandbox, "other/billing.md", 18_000);
-    fs::set_permissions(sandbox.path("other/billing.md"), fs::Permissions::from_mode(0o640)).unwrap();
+    set_mode(&sandbox.path("other/billing.md"), 0o640);
     let (before, other) = (tree(&sandbox.path("memory")), tree(&sandbox.path("other")));
     sandbox.run(JOIN).ok();
     fs::remove_dir_all(sandbox.path("other")).unwrap();

@@ -7,6 +7,7 @@ use walkdir::WalkDir;
 
 use super::{MOST_HOPS, imports};
 use crate::memory::path::is_markdown;
+use crate::platform;
 use crate::store;
 use crate::text::{markdown, printable};
 
@@ -28,7 +29,7 @@ pub fn inside(top: &Path, folders: &[PathBuf], memory: &Path) -> Inside {
     let (mut found, mut seen) = (Inside::default(), BTreeSet::new());
     for hop in 0..=MOST_HOPS {
         for file in std::mem::take(&mut level) {
-            let Ok(real) = dunce::canonicalize(&file) else { continue };
+            let Ok(real) = platform::canonicalize(&file) else { continue };
             if real.starts_with(memory) || !seen.insert(real.clone()) {
                 continue;
             }
@@ -58,7 +59,7 @@ fn files_in(folder: &Path, top: &Path) -> Vec<PathBuf> {
         let Ok(entry) = entry else { continue };
         if !entry.file_type().is_dir() {
             files.extend(is_markdown(&entry.path().to_string_lossy()).then(|| entry.into_path()));
-        } else if !dunce::canonicalize(entry.path()).is_ok_and(|real| real.starts_with(top)) {
+        } else if !platform::canonicalize(entry.path()).is_ok_and(|real| real.starts_with(top)) {
             rules.skip_current_dir();
             files.push(entry.into_path());
         }

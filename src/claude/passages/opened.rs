@@ -7,6 +7,7 @@ use memchr::memmem;
 use serde_json::Value;
 
 use crate::memory::Memory;
+use crate::platform;
 
 /// The paths of the files that one line of a transcript opens.
 pub fn paths(line: &[u8]) -> Vec<String> {
@@ -37,7 +38,7 @@ pub fn by_note(opened: &[(&Path, BTreeSet<String>)], root: &Path, memory: &Memor
 
 /// The folder may be a copy, or have moved, so a path in the memory beside the transcript counts as well.
 fn name_in(root: &Path, transcript: &Path, path: &str) -> Option<String> {
-    let real = dunce::canonicalize(path).unwrap_or_else(|_| path.into());
+    let real = platform::canonicalize(path).unwrap_or_else(|_| path.into());
     if let Ok(name) = real.strip_prefix(root) {
         return Some(name.to_str()?.replace('\\', "/"));
     }

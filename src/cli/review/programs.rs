@@ -6,16 +6,15 @@ use std::process::{Command, Stdio};
 use anyhow::{Context as _, Result, ensure};
 
 use crate::cli::app::variable;
+use crate::platform;
 use crate::store::{failed, read_optional};
 
 /// The program that the first of `variables` names, with its arguments.
 fn command(variables: &[&str], usual: &str) -> Result<Command> {
     let line = variables.iter().find_map(|name| variable(name)).unwrap_or_else(|| usual.to_owned());
-    let words = shlex::split(&line).unwrap_or_default();
-    let (program, arguments) = words.split_first().with_context(|| format!("`{line}` is not a command"))?;
-    let mut command = Command::new(program);
+    let mut command = platform::command_of(&line).with_context(|| format!("`{line}` is not a command"))?;
     // Stdout may be a pipe that waits for JSON.
-    command.args(arguments).stdout(io::stderr());
+    command.stdout(io::stderr());
     Ok(command)
 }
 
@@ -24,8 +23,8 @@ pub fn edit(text: &str) -> Result<Option<String>> {
     let mut file =
         tempfile::Builder::new().prefix("memdream-").suffix(".md").tempfile().context("cannot make a file to edit")?;
     writeln!(file, "{text}").map_err(failed("write", file.path()))?;
-    let (path, usual) = (file.into_temp_path(), if cfg!(windows) { "notepad" } else { "vi" });
-    let status = command(&["VISUAL", "EDITOR"], usual)?.arg(&path).status();
+    let path = file.into_temp_path();
+    let status = command(&["VISUAL", "EDITOR"], platform::USUAL_EDITOR)?.arg(&path).status();
     ensure!(status.context("cannot start an editor; set $EDITOR")?.success(), "the editor failed; nothing was changed");
     let edited = read_optional(&path)?.unwrap_or_default().replace("\r\n", "\n");
     Ok(Some(edited.trim_end().to_owned()).filter(|edited| !edited.is_empty() && edited != text.trim_end()))

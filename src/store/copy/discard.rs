@@ -1,16 +1,18 @@
 //! Removes a copy and its report, file by file, so that nothing goes which memdream did not write.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
 use super::REPORT_FILES;
+use crate::memory::path::is_litter;
 use crate::plan::Plan;
+use crate::platform;
+use crate::store::file::{contents, remove_if_empty};
 use crate::store::saved_result::{self, SavedResult, register};
 use crate::store::state::State;
-use crate::store::{Folder, beside, children, failed, load, quoted, read_optional, resolve};
+use crate::store::{Folder, beside, failed, load, quoted, read_optional, resolve};
 use crate::text::some_of;
 
 /// A result that is where memdream wrote it, and is no memory folder.
@@ -73,11 +75,11 @@ impl Discardable {
         for name in REPORT_FILES.into_iter().chain([saved_result::FILE]) {
             let file = self.report.join(name);
             if file.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
-                fs::remove_file(&file).map_err(failed("remove", &file))?;
+                platform::remove_file(&file).map_err(failed("remove", &file))?;
             }
         }
-        if fs::remove_dir(&self.report).is_err() {
-            kept.extend(children(&self.report));
+        if !remove_if_empty(&self.report) {
+            kept.extend(contents(&self.report));
         }
         register::forget(state, &self.out);
         state.set_report_of(&self.out, &beside(&self.out, ".report"))?;
@@ -125,16 +127,16 @@ impl Discardable {
             let path = self.out.join(&entry.path);
             if entry.metadata.is_dir() {
                 // One that is not empty holds something of the user's, and stays.
-                let _ = fs::remove_dir(&path);
+                remove_if_empty(&path);
             } else if self.saved.recipe.files.contains_key(&entry.name) {
-                fs::remove_file(&path).map_err(failed("remove", &path))?;
-            } else {
+                platform::remove_file(&path).map_err(failed("remove", &path))?;
+            } else if !is_litter(&entry.name) {
                 kept.push(path);
             }
         }
         kept.reverse();
-        if fs::remove_dir(&self.out).is_err() {
-            let unlisted: Vec<PathBuf> = children(&self.out)
+        if !remove_if_empty(&self.out) {
+            let unlisted: Vec<PathBuf> = contents(&self.out)
                 .into_iter()
                 .filter(|left| !kept.iter().any(|file| file.starts_with(left)))
                 .collect();

@@ -1,5 +1,4 @@
-use std::fs::{self, File, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::File;
 use std::time::{Duration, SystemTime};
 
 use super::{REWRITE, harbour};
@@ -10,7 +9,12 @@ fn long_ago(seconds: u64) -> SystemTime {
 }
 
 fn date(sandbox: &Sandbox, name: &str, seconds: u64) {
-    File::open(sandbox.path(&format!("memory/{name}"))).unwrap().set_modified(long_ago(seconds)).unwrap();
+    File::options()
+        .write(true)
+        .open(sandbox.path(&format!("memory/{name}")))
+        .unwrap()
+        .set_modified(long_ago(seconds))
+        .unwrap();
 }
 
 fn dated_harbour() -> Sandbox {
@@ -83,11 +87,12 @@ fn an_unattended_run_freshens_no_note_and_no_page() {
 }
 
 #[test]
+#[cfg(unix)] // Windows has no modes.
 fn text_of_a_private_note_stays_private_in_its_successor() {
     let body = "The gate code is kept at the office.";
     let private = format!("---\nname: gate\ndescription: The spare key is in locker 4471\n---\n\n{body}\n");
     let sandbox = Sandbox::indexed(&[("gate.md", private), ("office.md", note("office", "project", body))]);
-    fs::set_permissions(sandbox.path("memory/gate.md"), Permissions::from_mode(0o600)).unwrap();
+    set_mode(&sandbox.path("memory/gate.md"), 0o600);
     sandbox.operate(json!({"op": "delete", "note": "gate.md", "why": "duplicate", "evidence": ["office.md"]}));
     sandbox.run("apply out --yes").ok();
     for folder in ["out", "memory"] {
@@ -97,10 +102,11 @@ fn text_of_a_private_note_stays_private_in_its_successor() {
 }
 
 #[test]
+#[cfg(unix)] // Windows has no modes.
 fn a_source_made_private_after_the_rewrite_makes_its_parts_private() {
     let sandbox = harbour();
     sandbox.run(REWRITE).ok();
-    fs::set_permissions(sandbox.path("memory/cranes.md"), Permissions::from_mode(0o600)).unwrap();
+    set_mode(&sandbox.path("memory/cranes.md"), 0o600);
     sandbox.run("apply out --yes").ok();
     assert_eq!(tree(&sandbox.path("memory"))["shifts.md"].1 & 0o777, 0o600);
 }

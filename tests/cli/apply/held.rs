@@ -1,5 +1,3 @@
-use std::os::unix::fs::symlink;
-
 use super::{REWRITE, harbour};
 use crate::support::*;
 
@@ -10,7 +8,10 @@ fn assert_merge_refused(report: &Value, why: &str) {
 }
 
 #[test]
+#[cfg(unix)] // On Windows a symlink takes a privilege.
 fn a_symlink_keeps_its_target_which_may_still_change_in_place() {
+    use std::os::unix::fs::symlink;
+
     let sandbox = harbour();
     symlink("tides.md", sandbox.path("memory/water.md")).unwrap();
     symlink(sandbox.path("memory/cranes.md"), sandbox.path("memory/lifting")).unwrap();

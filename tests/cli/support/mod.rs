@@ -1,11 +1,11 @@
 pub mod promises;
 pub mod server;
+#[cfg(unix)]
 pub mod terminal;
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
@@ -26,14 +26,36 @@ pub fn note(name: &str, kind: &str, body: &str) -> String {
     format!("---\nname: {name}\ndescription: About {name}\ntype: {kind}\n---\n\n{body}\n")
 }
 
+/// Windows has no modes: a file is read-only or not.
+pub fn mode(metadata: &fs::Metadata) -> u32 {
+    #[cfg(unix)]
+    return std::os::unix::fs::PermissionsExt::mode(&metadata.permissions());
+    #[cfg(windows)]
+    return if metadata.permissions().readonly() { 0o444 } else { 0o666 };
+}
+
+pub fn set_mode(path: &Path, mode: u32) {
+    let mut permissions = fs::metadata(path).unwrap().permissions();
+    #[cfg(unix)]
+    std::os::unix::fs::PermissionsExt::set_mode(&mut permissions, mode);
+    #[cfg(windows)]
+    permissions.set_readonly(mode & 0o200 == 0);
+    fs::set_permissions(path, permissions).unwrap();
+}
+
+/// `text` with `/` wherever the system would put its own separator.
+pub fn slashed(text: impl AsRef<std::ffi::OsStr>) -> String {
+    text.as_ref().to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
 pub type Tree = BTreeMap<String, (Vec<u8>, u32, SystemTime)>;
 
 pub fn tree(root: &Path) -> Tree {
     let files = walkdir::WalkDir::new(root).into_iter().flatten().filter(|entry| entry.file_type().is_file());
     let file = |path: &Path| {
         let metadata = fs::metadata(path).unwrap();
-        let name = path.strip_prefix(root).unwrap().to_string_lossy().into_owned();
-        (name, (fs::read(path).unwrap(), metadata.permissions().mode(), metadata.modified().unwrap()))
+        let name = slashed(path.strip_prefix(root).unwrap());
+        (name, (fs::read(path).unwrap(), mode(&metadata), metadata.modified().unwrap()))
     };
     files.map(|entry| file(entry.path())).collect()
 }
@@ -103,13 +125,14 @@ pub struct Sandbox {
 impl Sandbox {
     pub fn new<T: AsRef<[u8]>>(files: &[(&str, T)]) -> Self {
         let guard = tempfile::tempdir().unwrap();
-        let root = guard.path().canonicalize().unwrap();
+        let root = dunce::canonicalize(guard.path()).unwrap();
         ["home", "memory"].iter().for_each(|name| fs::create_dir(root.join(name)).unwrap());
-        let environment = [
-            ("HOME".into(), root.join("home").display().to_string()),
-            ("PATH".into(), root.join("bin").display().to_string()),
-        ]
-        .into();
+        let home = if cfg!(windows) { "USERPROFILE" } else { "HOME" };
+        let own =
+            [(home, "home"), ("PATH", "bin")].map(|(name, dir)| (name.into(), root.join(dir).display().to_string()));
+        // Without these, a program on Windows has no sockets and no place for temporary files.
+        let needed = ["SYSTEMROOT", "TEMP"].into_iter().filter(|_| cfg!(windows));
+        let environment = needed.map(|name| (name.into(), std::env::var(name).unwrap())).chain(own).collect();
         let sandbox = Self { root, environment, _guard: guard };
         files.iter().for_each(|(name, text)| sandbox.write(&format!("memory/{name}"), text));
         sandbox
@@ -154,7 +177,7 @@ impl Sandbox {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.root.join(name)
+        self.root.join(name.replace('/', std::path::MAIN_SEPARATOR_STR))
     }
 
     pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
@@ -187,14 +210,18 @@ impl Sandbox {
         self.write("home/.config/memdream/config.toml", text);
     }
 
+    /// A shell script, or on Windows a batch file.
     pub fn script(&self, name: &str, text: &str) {
+        if cfg!(windows) {
+            return self.write(&format!("{name}.cmd"), format!("@echo off\n{text}\n").replace('\n', "\r\n"));
+        }
         self.write(name, format!("#!/bin/sh\nPATH=/usr/bin:/bin\n{text}\n"));
-        fs::set_permissions(self.path(name), fs::Permissions::from_mode(0o755)).unwrap();
+        set_mode(&self.path(name), 0o755);
     }
 
     /// Where Claude Code keeps the project whose working folder is `folder`.
     pub fn project_dir(&self, folder: &str) -> String {
-        let path = self.path(folder).display().to_string();
+        let path = slashed(self.path(folder));
         format!(
             "home/.claude/projects/{}",
             path.trim_end_matches('/').replace(|c: char| !c.is_ascii_alphanumeric(), "-")
@@ -220,7 +247,14 @@ impl Sandbox {
 
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>, arguments: &str) -> Command {
         let mut command = Command::new(program);
-        command.args(shlex::split(arguments).unwrap()).env_clear().envs(&self.environment).current_dir(&self.root);
+        // A backslash is part of a path on Windows, and escapes nothing.
+        let backslash = if cfg!(windows) { "\0" } else { "\\" };
+        let words = shlex::split(&arguments.replace('\\', backslash)).unwrap();
+        command
+            .args(words.iter().map(|word| word.replace(backslash, "\\")))
+            .env_clear()
+            .envs(&self.environment)
+            .current_dir(&self.root);
         command
     }
 
