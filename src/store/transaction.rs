@@ -146,7 +146,7 @@ impl Transaction<'_> {
         // Some systems keep the spelling of a name that is replaced, so a new one takes a rename of its own.
         let old = self.folder.join(step.old_path());
         platform::rename(self.staged(at), &old)?;
-        step.respelled_from.as_ref().map_or(Ok(()), |_| fs::rename(&old, &self.folder.join(&step.path)))
+        step.respelled_from.as_ref().map_or(Ok(()), |_| fs::rename(&old, self.folder.join(&step.path)))
     }
 
     pub fn run(&self) -> Result<()> {

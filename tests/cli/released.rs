@@ -149,7 +149,8 @@ fn stored_hooks_are_replaced_in_place() {
     let sandbox = source_with(&["hooks"]);
     sandbox.run("hook install --provider offline").ok();
     let settings: Value = serde_json::from_str(&sandbox.read(SETTINGS)).unwrap();
-    let hook = json!({"type": "command", "command": PROGRAM, "args": ["hook", "session-end", "--provider", "offline"]});
+    let program = std::path::absolute(PROGRAM).unwrap();
+    let hook = json!({"type": "command", "command": program, "args": ["hook", "session-end", "--provider", "offline"]});
     assert_eq!(settings["hooks"]["SessionEnd"], json!([{"hooks": [hook]}]));
     assert_eq!(sandbox.json("hook status")["commands"].as_array().unwrap().len(), 2);
 }
