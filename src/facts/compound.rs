@@ -104,9 +104,9 @@ mod tests {
 
     #[test]
     fn a_plural_or_a_space_before_a_unit_invents_nothing() {
-        let known = Known::of("A non-ParseError is thrown up-to-250kK.");
+        let known = Known::of("A non-ParseError is thrown up-to-250furlongs.");
         let is_known = |text: &str| known.lacks(text).iter().all(|fact| known.has_parts_of(fact, text));
-        assert!(is_known("ParseErrors at 250 kK") && !is_known("at 250 ms") && !is_known("at 50 kK"));
+        assert!(is_known("ParseErrors at 250 furlongs") && !is_known("at 250 ms") && !is_known("at 50 furlongs"));
     }
 
     #[test]

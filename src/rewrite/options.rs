@@ -43,6 +43,16 @@ pub struct Options {
 }
 
 impl Options {
+    /// Whether the user has decided anything in a review.
+    pub fn has_choices(&self) -> bool {
+        self.decisions.len()
+            + self.item_decisions.len()
+            + self.overrides.len()
+            + self.wordings.len()
+            + self.answers.len()
+            > 0
+    }
+
     pub fn protection(&self) -> Result<Protection> {
         Ok(Protection::new(&self.pin, &self.exclude)?.with_unsent(self.unsent.clone()))
     }

@@ -64,7 +64,7 @@ impl SavedResult {
             undecided: withheld
                 .filter(|verdict| verdict.decision.is_none() && !options.rejected_before.contains(&verdict.id))
                 .count(),
-            took_effort: !is_offline || source.joined.is_some() || !options.decisions.is_empty(),
+            took_effort: !is_offline || source.joined.is_some() || options.has_choices(),
             installed: None,
             origins: outcome.origins.clone(),
             recipe: Recipe {

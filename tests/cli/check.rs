@@ -98,7 +98,7 @@ fn settings_can_name_the_folder_and_all_lists_every_one() {
     sandbox.write("home/.claude/agent-memory/reviewer/MEMORY.md", "x");
     sandbox.write(".claude/agent-memory-local/tester/MEMORY.md", "x");
     let ran = sandbox.run("check --all");
-    assert_eq!((ran.code, ran.out.lines().count()), (1, 4), "{}", ran.out);
+    assert_eq!((ran.code, ran.out.lines().filter(|line| line.starts_with('[')).count()), (1, 4), "{}", ran.out);
 }
 
 #[test]

@@ -45,6 +45,7 @@ use listed::{Listed, Listings};
 use lists::Withdrawn;
 use page::Pages;
 use rescue::Rescued;
+use unfold::Unfolded;
 
 /// This many unlisted notes get one page, if they are most of the folder or all logs.
 const MANY_UNLISTED: usize = 8;
@@ -213,9 +214,11 @@ impl<'a> Builder<'a> {
         // An index that this run has not touched is not shortened further just to do without a page, or runs would not settle.
         let old_text = self.lister.context.before.index.as_ref().map(|old| old.text.trim_end());
         let is_untouched = old_text == Some(arrange::render(&self.items).trim_end());
-        let can_unfold = |items: &[Item]| fitter.needs_no_page(items) && (!is_untouched || has_room(items));
+        let is_whole = |unfolded: &Unfolded| unfolded.replaced.is_empty() && has_room(&unfolded.items);
+        let can_unfold =
+            |unfolded: &Unfolded| fitter.needs_no_page(&unfolded.items) && (!is_untouched || is_whole(unfolded));
         if let Some(unfolded) = unfold::pages(self.lister, &self.items)
-            && (unfolded.is_stale || !has_room(&self.items) || can_unfold(&unfolded.items))
+            && (unfolded.is_stale || !has_room(&self.items) || can_unfold(&unfolded))
         {
             pages.remove(unfolded.pages);
             (self.items, cut) = (unfolded.items, unfolded.replaced);
