@@ -225,7 +225,7 @@ fn used(sandbox: &Sandbox, folder: &str) -> String {
     sandbox.write(&format!("{dir}/memory/fact.md"), format!("This was learnt in {}.\n", folder.replace('/', " ")));
     sandbox
         .write(&format!("{dir}/s.jsonl"), json!({"type": "user", "cwd": sandbox.path(folder).join("src")}).to_string());
-    sandbox.path(&format!("{dir}/memory")).display().to_string()
+    slashed(sandbox.path(&format!("{dir}/memory")))
 }
 
 #[test]
