@@ -239,13 +239,13 @@ fn check_all_names_a_stranded_folder_and_its_likely_home() {
 
     let all = sandbox.json("check --all");
     let of = |dir: &str| {
-        all["folders"].as_array().unwrap().iter().find(|one| one["path"] == dir).unwrap()["stranded"].clone()
+        all["folders"].as_array().unwrap().iter().find(|one| slashed(one["path"].as_str().unwrap()) == dir).unwrap()["stranded"].clone()
     };
     let command = format!("memdream rewrite {new} --with {old}");
     assert_eq!((&of(&old)["certain"], &of(&old)["command"]), (&json!(true), &json!(command)));
     assert_eq!((&of(&away)["certain"], &of(&away)["command"]), (&json!(false), &Value::Null));
     assert!([&new, &mill, &quiet].iter().all(|dir| of(dir).is_null()));
-    let text = sandbox.run("check --all").ok().out;
+    let text = slashed(sandbox.run("check --all").ok().out);
     assert!(text.contains("work/kiln is gone") && text.contains(&command) && text.contains("not mounted"), "{text}");
     sandbox.run(command.trim_start_matches("memdream ")).ok();
 }
