@@ -26,6 +26,8 @@ const QUOTED: usize = 120;
 pub enum Risk {
     #[error("`{name}` in {by} is renamed, and may mean a file outside this folder")]
     Mention { name: String, by: String },
+    #[error("your rule in {by} sends the agent to {name}, and would then send it to other text too")]
+    Redirected { name: String, by: String },
     #[error("the index lists {note} under “{}”, and not the others", clip(.heading, QUOTED))]
     Heading { note: String, heading: String },
     #[error("{0} was retracted, replaced or commented out")]
@@ -62,7 +64,11 @@ impl<'a> Joining<'a> {
         }
         let are_copies = sources.iter().all(|note| note.wording() == sources[0].wording());
         let own_words = || sources.iter().filter(|_| !are_copies).find_map(|note| self.of_itself(note));
-        self.heading(sources).or_else(own_words).or_else(|| sources.iter().find_map(|note| self.by_another(note)))
+        let redirected = || sources.iter().filter(|_| !are_copies).find_map(|note| self.named_by_a_rule(note, sources));
+        self.heading(sources)
+            .or_else(own_words)
+            .or_else(redirected)
+            .or_else(|| sources.iter().find_map(|note| self.by_another(note)))
     }
 
     fn folder(&self) -> &Folder<'a> {
@@ -94,6 +100,16 @@ impl<'a> Joining<'a> {
         };
         let (file, link) = self.references(note).find(is_unsure)?;
         Some(Risk::Mention { name: link.target.clone(), by: file.path.clone() })
+    }
+
+    /// A wikilink says "related". A file name in the user's own rule says "go by this file", which then holds more.
+    fn named_by_a_rule(&self, note: &Note, sources: &[Arc<Note>]) -> Option<Risk> {
+        let is_instruction = |(file, link): &Reference| {
+            let is_outside = sources.iter().all(|source| source.path != file.path);
+            link.kind == Kind::Mention && file.is_personal() && is_outside && !self.is_in_list(file, link)
+        };
+        let (file, _) = self.references(&note.path).find(is_instruction)?;
+        Some(Risk::Redirected { name: note.path.clone(), by: file.path.clone() })
     }
 
     /// Whether `link` is in an entry of the index, or of a note that is mostly entries.

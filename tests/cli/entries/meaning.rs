@@ -56,6 +56,15 @@ fn a_merge_is_safe_unless_it_widens_a_statement_or_renames_a_common_name() {
 }
 
 #[test]
+fn a_merge_is_not_safe_if_a_rule_of_the_user_sends_the_agent_to_one_of_its_notes() {
+    for (kind, status) in [("feedback", "withheld"), ("project", "safe")] {
+        let sandbox = studio(&format!("{KILN}{VENT}- [Clay](clay.md) — wedging\n"), "Prop the lid.", "");
+        sandbox.write("memory/clay.md", note("clay", kind, "Start each day from the steps in kiln.md"));
+        assert_eq!(merged(&sandbox, "--safe-only"), status, "{kind}");
+    }
+}
+
+#[test]
 fn each_joined_description_and_hook_stays_with_its_subject() {
     let sandbox = studio(&format!("{KILN}- [Vent](vent.md) — only in winter\n"), "", "Wedge twice.");
     sandbox.write("memory/kiln.md", "---\nname: kiln\ndescription: Never leave a firing alone\n---\nFire slowly.\n");
