@@ -150,7 +150,7 @@ pub fn pick(
 
     let texts = folder.memory().files().map(|note| note.text.as_str());
     let mut said: FxHashSet<u64> =
-        texts.flat_map(|text| sentences(text).into_iter().map(|range| letters(&text[range]))).collect();
+        texts.flat_map(|text| sentences(text).into_iter().map(|range| key(&text[range]))).collect();
     for Candidate { mut passage, tier, note, .. } in candidates {
         let about = notes.get(note).map(|note| terms(&note.text)).unwrap_or_default();
         passage.text = excerpt(&folder.spoken(&passage.text), &about, &said);
@@ -162,7 +162,7 @@ pub fn pick(
             && (tier == 3
                 || (picked.tokens + size <= budget
                     && !words.is_disjoint(&about)
-                    && said.insert(letters(&passage.text) ^ 1)))
+                    && said.insert(key(&passage.text) ^ 1)))
         {
             picked.tokens += size;
             picked.passages.push(passage);
@@ -189,8 +189,8 @@ fn shortlist(candidates: &mut Vec<Candidate>) {
     candidates.extend(ranked.into_iter().take(MOST_CANDIDATES).map(|(_, candidate)| candidate));
 }
 
-fn letters(text: &str) -> u64 {
-    hash(&crate::text::fold(text).chars().filter(|c| c.is_alphanumeric()).collect::<String>())
+fn key(text: &str) -> u64 {
+    hash(&crate::text::letters(text))
 }
 
 /// The part of `text` that is most about the note, without sentences that only echo the memory.
@@ -198,7 +198,7 @@ fn excerpt(text: &str, about: &Terms, echoes: &FxHashSet<u64>) -> String {
     let own: Vec<&str> = sentences(text)
         .into_iter()
         .map(|range| &text[range])
-        .filter(|sentence| !echoes.contains(&letters(sentence)))
+        .filter(|sentence| !echoes.contains(&key(sentence)))
         .collect();
     let is_long = own.iter().map(|sentence| sentence.chars().count() + 1).sum::<usize>() > PASSAGE_CHARACTERS;
     let best = (0..own.len())

@@ -46,7 +46,7 @@ pub fn system(folder: Outbound, limit: Limit) -> Sendable {
 }
 
 pub fn index_is_cut(folder: Outbound, limit: Limit) -> bool {
-    folder.memory().index.as_ref().is_some_and(|index| !limit.load(&index.decoded()).cut.is_empty())
+    folder.memory().index.as_ref().is_some_and(|index| !limit.load_file(index).cut.is_empty())
 }
 
 pub async fn answer(

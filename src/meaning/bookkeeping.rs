@@ -5,14 +5,23 @@ use crate::memory::frontmatter::split_field;
 use crate::memory::link::{self, Link};
 use crate::memory::retired::is_archived;
 use crate::memory::{Memory, Note, index};
+use crate::text::letters;
 use crate::text::markdown::heading;
-use crate::text::nfc;
 
-const LEAD_INS: [&str; 3] = ["History: ", "See also: ", "What holds now: "];
+/// What a line of links starts with: to a live note's archive files, to the other parts of a split, and from the archive.
+pub const HISTORY: &str = "History: ";
+pub const SEE_ALSO: &str = "See also: ";
+pub const HOLDS_NOW: &str = "What holds now: ";
+/// What the name of a page of the index starts with, and what its hook does.
+pub const PAGE_PREFIX: &str = "index-";
+pub const OPEN_FOR: &str = "open for ";
+
+const ARCHIVED_FROM: &str = "# Archived from ";
+const AS_OF: &str = " as of ";
 
 /// The notes that `line` leads to, if it is a lead-in and links that say nothing but their notes' own names.
 pub fn signpost<'m>(memory: &'m Memory, from: &str, line: &str) -> Option<Vec<&'m Note>> {
-    let rest = LEAD_INS.iter().find_map(|lead_in| line.strip_prefix(lead_in))?.trim_end();
+    let rest = [HISTORY, SEE_ALSO, HOLDS_NOW].iter().find_map(|lead_in| line.strip_prefix(lead_in))?.trim_end();
     let mut links = link::scan(rest);
     links.retain(|link| !link.tentative);
     let spelled: Vec<&str> = links.iter().map(|link| &rest[link.range.clone()]).collect();
@@ -24,17 +33,24 @@ pub fn signpost<'m>(memory: &'m Memory, from: &str, line: &str) -> Option<Vec<&'
     (spelled.join(", ") == rest).then(|| links.iter().map(named).collect())?
 }
 
-fn letters(text: &str) -> String {
-    nfc(text).chars().filter(|c| c.is_alphanumeric()).collect()
+/// The heading over text of `source` in an archive file.
+pub fn archive_heading(source: &Note) -> String {
+    let date = source.date().map_or(String::new(), |date| format!("{AS_OF}{date}"));
+    format!("{ARCHIVED_FROM}{}{date}", source.stem())
 }
 
-/// The stem of the note that a heading in an archive file names as its source.
+/// The stem of the note that an [`archive_heading`] names.
 pub fn archived_from<'a>(file: &Note, line: &'a str) -> Option<&'a str> {
-    let rest = line.strip_prefix("# Archived from ").filter(|_| is_archived(&file.path))?;
-    Some(rest.rsplit_once(" as of ").map_or(rest, |(stem, _)| stem).trim_end())
+    let rest = line.strip_prefix(ARCHIVED_FROM).filter(|_| is_archived(&file.path))?;
+    Some(rest.rsplit_once(AS_OF).map_or(rest, |(stem, _)| stem).trim_end())
 }
 
-/// The value of a frontmatter field that an archive file keeps as a line of text.
+/// A frontmatter field as an archive file keeps it.
+pub fn field_as_text(key: &str, value: &str) -> String {
+    format!("Its {key} was: {value}")
+}
+
+/// The value in a [`field_as_text`].
 pub fn former_field<'a>(file: &Note, line: &'a str) -> Option<&'a str> {
     let (key, value) = split_field(line.strip_prefix("Its ").filter(|_| is_archived(&file.path))?)?;
     key.strip_suffix(" was").filter(|key| !key.contains(' ')).map(|_| value.trim())
@@ -42,7 +58,7 @@ pub fn former_field<'a>(file: &Note, line: &'a str) -> Option<&'a str> {
 
 /// Whether it holds what the index had no room for. A user's note may have such a name too.
 pub fn is_page(note: &Note) -> bool {
-    note.path.starts_with("index-") && note.description().contains(": open for ")
+    note.path.starts_with(PAGE_PREFIX) && note.description().contains(&format!(": {OPEN_FOR}"))
 }
 
 /// Whether it is a file of the archive that only lists others, however few.
@@ -50,8 +66,5 @@ pub(super) fn is_archive_list(memory: &Memory, note: &Note) -> bool {
     let lines = note.body().lines().filter(|line| !line.trim().is_empty() && heading(line).is_none());
     let is_entry = |line: &str| line.starts_with("- [") && index::entry(memory, &note.path, line).is_some();
     let mut lines = lines.peekable();
-    is_archived(&note.path)
-        && !note.body().contains("# Archived from ")
-        && lines.peek().is_some()
-        && lines.all(is_entry)
+    is_archived(&note.path) && !note.body().contains(ARCHIVED_FROM) && lines.peek().is_some() && lines.all(is_entry)
 }

@@ -7,9 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::sentence::Sentence;
 use crate::facts::{self, Fact, Kind, Known};
-use crate::text::is_cjk;
 use crate::text::sentences::clauses;
 use crate::text::terms::{self, Term, Terms};
+use crate::text::{is_cjk, letters};
 
 /// A sentence or a clause.
 #[derive(Default)]
@@ -148,7 +148,6 @@ impl<'a> Pool<'a> {
 
     /// Whether `text` is a piece of the hooks and descriptions, which are cut at other places than sentences are.
     pub fn is_in_labels(&self, text: &str) -> bool {
-        let letters = |text: &str| text.chars().filter(|c| c.is_alphanumeric()).collect::<String>();
         let labels = || {
             self.sentences
                 .iter()

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 use super::pairing::Pairing;
 use super::pool::{Pool, likeness};
 use super::sentence::Sentence;
+use crate::text::letters;
 
 pub struct Rewording<'a> {
     pub sentence: &'a Sentence,
@@ -36,8 +37,4 @@ pub fn rewordings<'a>(own: &Pool<'a>, theirs: &Pool<'a>) -> Vec<Rewording<'a>> {
         }
     }
     found
-}
-
-fn letters(text: &str) -> String {
-    text.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }

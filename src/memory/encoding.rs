@@ -47,9 +47,13 @@ impl Encoding {
         self.bom.is_none() && self.line_end.is_none() && self.odd_lines.is_none()
     }
 
+    pub fn has_lone_crs(&self) -> bool {
+        self.line_end == Some("\r")
+    }
+
     /// Claude Code reads the index as UTF-8 and splits it at LF.
     pub fn is_loadable(&self) -> bool {
-        self.bom.is_none_or(|charset| charset == UTF_8) && self.line_end != Some("\r")
+        self.bom.is_none_or(|charset| charset == UTF_8) && !self.has_lone_crs()
     }
 
     /// The nearest encoding that Claude Code can load, with one kind of line end.

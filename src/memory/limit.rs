@@ -4,6 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::{Note, decode};
 use crate::text::{markdown, units};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,6 +59,14 @@ impl Limit {
     /// In percent, by whichever of lines and units is fuller.
     pub fn fullness(self, size: Size) -> usize {
         (size.lines * 100).div_ceil(self.lines.max(1)).max((size.units * 100).div_ceil(self.units.max(1)))
+    }
+
+    /// Claude Code takes a file with lone CRs for one line. It counts here as it will once it has been saved with LF.
+    pub fn load_file(self, index: &Note) -> Loaded {
+        match index.encoding.has_lone_crs() {
+            true => self.load(&index.text),
+            false => self.load(&decode(index.bytes()).unwrap_or_default()),
+        }
     }
 
     /// `text` has its own line ends, and no BOM.
@@ -154,6 +163,12 @@ mod tests {
         let loaded = load("---\na: b\n---\n\na\n<!-- c\nd -->\n\nb <!-- e -->\n\n");
         assert_eq!(loaded.text, "a\nb <!-- e -->");
         assert_eq!(loaded.shown, [5, 9]);
+    }
+
+    #[test]
+    fn every_line_of_an_index_with_lone_carriage_returns_is_found() {
+        let index = Note::read("MEMORY.md", b"# Notes\r- a.md\r- b.md\r".to_vec()).unwrap();
+        assert_eq!(Limit::default().load_file(&index).shown, [1, 2, 3]);
     }
 
     #[test]

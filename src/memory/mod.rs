@@ -207,7 +207,7 @@ impl Memory {
     /// [`Self::reach`] from the part of the index that loads.
     pub fn reachable(&self, limit: Limit) -> BTreeMap<&str, usize> {
         let Some(index) = &self.index else { return BTreeMap::new() };
-        let loaded = limit.load(&index.decoded()).shown;
+        let loaded = limit.load_file(index).shown;
         let links = index.links().iter().filter(|link| loaded.binary_search(&link.line).is_ok());
         self.reach(links.filter_map(|link| self.resolve(&index.path, link).path()))
     }
@@ -232,7 +232,7 @@ impl Memory {
             live_notes: live.len(),
             live_bytes: live.iter().map(|note| note.bytes().len()).sum(),
             cut_by_recall: live.iter().filter(|note| note.is_cut_by_recall()).count(),
-            index: self.index.as_ref().map(|index| limit.load(&index.decoded()).size).unwrap_or_default(),
+            index: self.index.as_ref().map(|index| limit.load_file(index).size).unwrap_or_default(),
             listed_directly,
             behind_a_hop: hops.len() - listed_directly,
             unreachable: live.len() - hops.len(),

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use super::frontmatter::Frontmatter;
 use super::link::{self, Link};
-use super::{Encoding, INDEX, Lines, decode, path};
+use super::{Encoding, INDEX, Lines, path};
 use crate::text::{self, markdown};
 
 pub struct Note {
@@ -68,11 +68,6 @@ impl Note {
 
     pub fn digest(&self) -> String {
         text::digest(self.bytes())
-    }
-
-    /// The text with its own line ends.
-    pub fn decoded(&self) -> String {
-        decode(self.bytes()).unwrap_or_default()
     }
 
     pub fn line_count(&self) -> usize {
@@ -202,13 +197,7 @@ impl Note {
         }
         let rest =
             name.split_once(['_', '-']).filter(|(prefix, _)| TYPES.contains(prefix)).map_or(name, |(_, rest)| rest);
-        let mut chars = rest.chars().map(|c| if matches!(c, '_' | '-') { ' ' } else { c });
-        chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
-    }
-
-    /// When the note last said it was written, as `YYYY-MM-DD`.
-    pub fn modified(&self) -> Option<&str> {
-        self.front.get("modified").and_then(|stamp| stamp.get(..10))
+        text::capitalised(&rest.replace(['_', '-'], " "))
     }
 }
 

@@ -3,6 +3,7 @@
 pub(super) mod copies;
 
 use super::{Note, path};
+use crate::text::{fold, letters};
 
 /// Whether `path` lies under an archive folder, memdream's or the user's: `archive`, `_archived`, `Archives`.
 pub fn is_archived(path: &str) -> bool {
@@ -26,8 +27,7 @@ pub fn is_archived(path: &str) -> bool {
         "보관",
         "아카이브",
     ];
-    let is_archive =
-        |folder: &str| NAMES.contains(&crate::text::fold(folder).trim_matches(|c: char| !c.is_alphabetic()));
+    let is_archive = |folder: &str| NAMES.contains(&fold(folder).trim_matches(|c: char| !c.is_alphabetic()));
     path::parent(path).split('/').any(is_archive)
 }
 
@@ -37,7 +37,7 @@ impl Note {
         let says_so = |key: &str, value: &str| {
             let word =
                 value.split(|c: char| !c.is_alphanumeric() && c != '/').find(|word| !word.is_empty()).unwrap_or("");
-            match key.replace(['-', '_', ' '], "").as_str() {
+            match letters(key).as_str() {
                 "status" | "state" => STATES.contains(&word),
                 "supersededby" | "replacedby" => !["", "null", "none", "false", "no", "n/a"].contains(&word),
                 key => STATES.contains(&key) && ["true", "yes"].contains(&word),
@@ -45,7 +45,7 @@ impl Note {
         };
         self.is_copy
             || is_archived(&self.path)
-            || self.front.fields.iter().any(|field| says_so(&field.key.to_lowercase(), &field.value.to_lowercase()))
+            || self.front.fields.iter().any(|field| says_so(&field.key, &field.value.to_lowercase()))
     }
 }
 

@@ -1,15 +1,12 @@
 //! A line that gives the age and the doubt of the text after it, where a note joins texts that differ in them.
 
 use super::Note;
-use crate::facts;
-use crate::text::{fold, squash};
+use crate::text::{letters, squash};
 
 const DATED: &str = "_As of ";
 const UNDATED: &str = "_Undated";
 const LONGEST_DATE: usize = "2026-01-01".len();
 
-/// Keys that date a note, the most telling first.
-const DATES: [&str; 7] = ["modified", "updated", "lastupdated", "updatedat", "date", "created", "createdat"];
 /// Keys that say how far a note can be trusted.
 const DOUBTS: [&str; 11] = [
     "confidence",
@@ -30,22 +27,16 @@ pub fn is_stamp(line: &str) -> bool {
     let Some(inner) = line.trim().strip_suffix("._").filter(|inner| !inner.contains('\n')) else { return false };
     let (age, doubts) = inner.split_once("; ").unwrap_or((inner, ""));
     let is_date = |date: &str| date.len() <= LONGEST_DATE && date.contains(|c: char| c.is_ascii_digit());
-    let is_doubt = doubts.split_once(": ").is_some_and(|(key, _)| DOUBTS.contains(&plain(key).as_str()));
+    let is_doubt = doubts.split_once(": ").is_some_and(|(key, _)| DOUBTS.contains(&letters(key).as_str()));
     (age == UNDATED || age.strip_prefix(DATED).is_some_and(is_date)) && (doubts.is_empty() || is_doubt)
-}
-
-fn plain(key: &str) -> String {
-    fold(key).replace(['_', '-', ' '], "")
 }
 
 impl Note {
     /// "_As of 2025-03-04; confidence: low._"
     pub fn stamp(&self) -> String {
-        let fields = || self.front.fields.iter().filter(|field| !field.value.is_empty());
-        let date = DATES.iter().find_map(|key| fields().find(|field| plain(&field.key) == *key));
-        let date = date.and_then(|field| facts::dates(&field.value).into_iter().next());
-        let doubts = fields().filter(|field| DOUBTS.contains(&plain(&field.key).as_str()));
+        let fields = self.front.fields.iter().filter(|field| !field.value.is_empty());
+        let doubts = fields.filter(|field| DOUBTS.contains(&letters(&field.key).as_str()));
         let doubts: String = doubts.map(|field| format!("; {}: {}", field.key, squash(&field.value))).collect();
-        date.map_or(format!("{UNDATED}{doubts}._"), |date| format!("{DATED}{date}{doubts}._"))
+        self.date().map_or(format!("{UNDATED}{doubts}._"), |date| format!("{DATED}{date}{doubts}._"))
     }
 }

@@ -115,9 +115,10 @@ impl<'a> Material<'a> {
         let is_protected = self.folder.protection.of(note).is_some() || !managed::ranges(&note.text).is_empty();
         let Opened { conversations, by_note } = self.opened;
         let opened = format!("opened in {} of {conversations}", by_note.get(&note.path).unwrap_or(&0));
+        let date = masked.date();
         let flags = [
             masked.kind(),
-            masked.modified(),
+            date.as_deref(),
             Some(&size),
             note.is_cut_by_recall().then_some("too long"),
             (!note.front.repairs().is_empty()).then_some("invalid frontmatter"),

@@ -68,7 +68,7 @@ impl<'a> Outbound<'a> {
 
     /// As much of the index as Claude Code would load.
     pub fn loaded_index(&self, limit: Limit) -> Sendable {
-        let loaded = self.memory.index.as_ref().map(|index| limit.load(&index.decoded()).text);
+        let loaded = self.memory.index.as_ref().map(|index| limit.load_file(index).text);
         self.index_lines(INDEX, &loaded.unwrap_or_default())
     }
 

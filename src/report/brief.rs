@@ -9,7 +9,7 @@ use super::words::Mark;
 use crate::plan::Op;
 use crate::rewrite::{Effect, Question, Status, Verdict};
 use crate::text::closest::statements;
-use crate::text::{clip, count};
+use crate::text::{capitalised, clip, count};
 
 /// 1,200 words, less the title, the figures and the headings.
 const WORDS: usize = 1070;
@@ -128,11 +128,6 @@ pub fn reversal(operation: Option<usize>, reversal: &Reversal, width: usize) -> 
     let item = item.map_or(String::new(), |item| format!(".{item}"));
     let id = operation.map_or("Answered".into(), |id| format!("{id}{item}"));
     Entry { id, operation, lines: [change].into_iter().chain(evidence).chain(doubt).collect() }
-}
-
-fn capitalised(text: &str) -> String {
-    let mut chars = text.chars();
-    chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
 }
 
 /// The question, and of each side the sentence that an answer would keep or remove.

@@ -34,7 +34,7 @@ struct Index {
 impl Index {
     fn of(name: &'static str, memory: &Memory, report: &Report, secrets: &Secrets) -> Self {
         let Some(index) = &memory.index else { return Self { name, fullness: 0, loaded: Vec::new(), cut: Vec::new() } };
-        let (load, masked) = (report.limit.load(&index.decoded()), index.with_text(secrets.mask(&index.text)));
+        let (load, masked) = (report.limit.load_file(index), index.with_text(secrets.mask(&index.text)));
         let lines = |numbers: &[usize]| numbers.iter().map(|line| masked.line(*line).to_owned()).collect();
         Self { name, fullness: report.limit.fullness(load.size), loaded: lines(&load.shown), cut: lines(&load.cut) }
     }

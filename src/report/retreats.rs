@@ -45,10 +45,11 @@ fn of(report: &Report, verdict: &Verdict, change: &Change) -> Vec<(usize, Retrea
     let weigh = |sentence: &String| {
         let mut rule = Statement::new(old, sentence).focused(|clause| is_rule(clause).into());
         rule.place = old.span();
+        let is_order = is_order(&rule.text);
         let weights = [
             (!is_archived, 3),
-            (is_order(&rule.text), 2),
-            (is_order(&rule.text) && has_negation(&rule.text), 1),
+            (is_order, 2),
+            (is_order && has_negation(&rule.text), 1),
             (report.user_notes.contains(&old.file), 1),
         ];
         let weight = weights.iter().filter(|(holds, _)| *holds).map(|(_, weight)| weight).sum();

@@ -13,6 +13,7 @@ use super::context::Context;
 use super::draft::{Draft, Line};
 use super::outcome::{Change, Origins};
 use super::reasons::Refusal;
+use crate::meaning::bookkeeping::{HISTORY, HOLDS_NOW, archive_heading, field_as_text};
 use crate::memory::frontmatter::quote;
 use crate::memory::link::{self, Kind, Link};
 use crate::memory::protection::Protection;
@@ -25,8 +26,6 @@ const FOLDER: &str = "archive";
 const SUFFIX: &str = "-history";
 /// Recall offers archive files beside live notes, by their description. It also tells ours from the user's.
 const DESCRIPTION: &str = "History, not current: ";
-/// What a live note's one line of links to the archive starts with.
-const LINK_LINE: &str = "History: ";
 const LONGEST_LABEL: usize = 40;
 
 /// The archive's folder, spelled as it is on disk.
@@ -87,11 +86,10 @@ fn new_file(path: String, source: &Note) -> Draft {
 
 /// Adds `text` of `source` to its archive file, under a heading with its date and the `live` notes that replace it.
 pub fn add(file: &mut Draft, source: &Note, live: &[&str], text: Vec<Line>) {
-    let date = source.modified().map_or(String::new(), |date| format!(" as of {date}"));
-    file.append(Line::written(&format!("# Archived from {}{date}", source.stem())).collect());
+    file.append(Line::written(&archive_heading(source)).collect());
     if !live.is_empty() {
         let links: Vec<String> = live.iter().map(|note| link::between(&file.path, note, path::stem(note))).collect();
-        file.append(vec![Line::linking(format!("What holds now: {}", links.join(", ")))]);
+        file.append(vec![Line::linking(format!("{HOLDS_NOW}{}", links.join(", ")))]);
     }
     file.append(text);
 }
@@ -102,7 +100,7 @@ pub fn add_descriptions<'c>(context: &Context, changes: impl Iterator<Item = &'c
     for source in set_aside.filter_map(|change| context.before.notes.get(&change.old.as_ref()?.file)) {
         let Ok(opened) = open(context.before, context.protection, source) else { continue };
         let (live, has_heading) = (set.destination(&source.path).to_owned(), set.drafts.contains_key(&opened.path));
-        let text = Line::derived(&format!("Its description was: {}", source.description()), source);
+        let text = Line::derived(&field_as_text("description", source.description()), source);
         label::add(set.drafts.entry(opened.path.clone()).or_insert(opened), source, &[&live], has_heading, text);
     }
 }
@@ -127,7 +125,7 @@ pub fn origins(before: &Memory, after: &Memory, set: &ChangeSet) -> Origins {
 
 /// The archive files that a line of `note` leads to, if it is the line that code wrote for that and nothing more.
 pub fn linked_by<'m>(memory: &'m Memory, note: &str, line: &str) -> Option<Vec<&'m Arc<Note>>> {
-    let links = line.strip_prefix(LINK_LINE)?;
+    let links = line.strip_prefix(HISTORY)?;
     let found: Vec<Link> = link::scan(links).into_iter().filter(|link| link.kind == Kind::Markdown).collect();
     let spelled: Vec<&str> = found.iter().map(|link| &links[link.range.clone()]).collect();
     if spelled.is_empty() || spelled.join(", ") != links.trim_end() {
@@ -152,5 +150,5 @@ pub fn link_from(draft: &mut Draft, memory: &Memory, files: &[Arc<Note>]) {
     let label = |file: &Note| clip(&label(file), LONGEST_LABEL);
     let links: Vec<String> = all.iter().map(|file| link::between(&own_path, &file.path, &label(file))).collect();
     draft.remove_lines(|line| earlier(line).is_some());
-    draft.append(vec![Line::linking(format!("{LINK_LINE}{}", links.join(", ")))]);
+    draft.append(vec![Line::linking(format!("{HISTORY}{}", links.join(", ")))]);
 }

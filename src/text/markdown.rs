@@ -106,8 +106,7 @@ pub fn heading(line: &str) -> Option<(usize, &str)> {
 
 /// Equal for a heading and for an anchor that points at it, however an editor spells that.
 pub fn anchor_key(text: &str) -> String {
-    let decoded = percent_encoding::percent_decode_str(text).decode_utf8_lossy().to_lowercase();
-    decoded.chars().filter(|c| c.is_alphanumeric()).collect()
+    super::letters(&percent_encoding::percent_decode_str(text).decode_utf8_lossy())
 }
 
 /// The length of the indent and list marker that `line` starts with, if it is a list item.

@@ -39,6 +39,18 @@ pub fn fold(text: &str) -> String {
     nfc(text).to_lowercase()
 }
 
+/// Equal for texts that differ only in case, spacing and punctuation.
+pub fn letters(text: &str) -> String {
+    let mut letters = String::with_capacity(text.len());
+    nfc(text).chars().filter(|c| c.is_alphanumeric()).for_each(|c| push_lowercase(&mut letters, c));
+    letters
+}
+
+pub fn capitalised(text: &str) -> String {
+    let mut chars = text.chars();
+    chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
+}
+
 /// One line, with every run of white space as one space.
 pub fn squash(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")

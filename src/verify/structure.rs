@@ -51,6 +51,10 @@ pub fn findings(before: &Memory, after: &Memory, homes: &Homes, origins: &Homes,
     findings
 }
 
+fn broken_link(note: &Note, link: &Link, message: String) -> Finding {
+    Finding::new(Kind::BrokenLink, Class::Link, &note.path, link.line, &note.text[link.range.clone()], message)
+}
+
 fn broken_links(before: &Memory, after: &Memory) -> Vec<Finding> {
     let links = |memory: &'_ Memory, dangles: bool| -> BTreeSet<String> {
         let all = memory
@@ -76,14 +80,7 @@ fn broken_links(before: &Memory, after: &Memory) -> Vec<Finding> {
                 let how =
                     if matches!(target, Target::Ambiguous(_)) { "now matches several notes" } else { "leads nowhere" };
                 let message = format!("the link to `{}` {how}", nfc(&link.target));
-                findings.push(Finding::new(
-                    Kind::BrokenLink,
-                    Class::Link,
-                    &note.path,
-                    link.line,
-                    &note.text[link.range.clone()],
-                    message,
-                ));
+                findings.push(broken_link(note, link, message));
             }
         }
     }
@@ -100,14 +97,7 @@ fn stranded_anchors(after: &Memory, homes: &Homes, origins: &Homes) -> Vec<Findi
         let sources = origins.get(nfc(target).as_ref())?;
         let holder = sources.iter().filter_map(|source| homes.get(source)).flatten().find(|part| holds_it(part))?;
         let message = format!("the heading that this link points at is now in {holder}");
-        Some(Finding::new(
-            Kind::BrokenLink,
-            Class::Link,
-            &note.path,
-            link.line,
-            &note.text[link.range.clone()],
-            message,
-        ))
+        Some(broken_link(note, link, message))
     };
     after.files().flat_map(|note| note.links().iter().filter_map(|link| finding(note, link))).collect()
 }

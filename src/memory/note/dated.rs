@@ -1,16 +1,24 @@
 //! When the text of a note was written, and when it held.
 
 use super::Note;
-use crate::facts::{dates_in_year, opening_date, relative};
+use crate::facts::{dates, dates_in_year, opening_date, relative};
 use crate::memory::Lines;
+use crate::memory::frontmatter::Field;
+use crate::text::letters;
 use crate::text::markdown::heading;
 
-/// The keys that date a whole note, best first. Claude Code writes the first.
-const KEYS: [&str; 6] = ["modified", "updated", "last_updated", "last-updated", "date", "created"];
+/// The [`letters`] of the keys that date a whole note, best first. Claude Code writes the first.
+const KEYS: [&str; 7] = ["modified", "updated", "lastupdated", "updatedat", "date", "created", "createdat"];
 
 impl Note {
-    fn date(&self) -> Option<String> {
-        KEYS.iter().find_map(|key| opening_date(self.front.get(key)?))
+    /// When the note last said it was written, as `YYYY-MM-DD`.
+    pub fn date(&self) -> Option<String> {
+        let rank = |field: &Field| {
+            let key = letters(&field.key);
+            KEYS.iter().position(|known| *known == key)
+        };
+        let dated = |field: &Field| Some((rank(field)?, dates(&field.value).into_iter().next()?));
+        self.front.fields.iter().filter_map(dated).min_by_key(|(rank, _)| *rank).map(|(_, date)| date)
     }
 
     /// When `line` was written: the date that opens its block or its heading, as in a log, or else the note's.
@@ -40,5 +48,23 @@ impl Note {
             phrases.iter().filter_map(|phrase| phrase.shift.from(&self.date_at(*block.start())?)).collect::<Vec<_>>()
         };
         self.blocks().iter().chain(description).flat_map(of_block).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_note_has_one_date_however_its_key_and_value_are_spelled() {
+        for front in [
+            "modified: 2026-03-04T10:00:00Z",
+            "Last-Updated: March 4, 2026",
+            "created: 2025-01-01\nupdatedAt: 2026-03-04",
+        ] {
+            let note = Note::new("a.md", format!("---\n{front}\n---\nText.\n"), Default::default());
+            assert_eq!(note.date_at(note.line_count()).as_deref(), Some("2026-03-04"), "{front}");
+            assert_eq!(note.stamp(), "_As of 2026-03-04._");
+        }
     }
 }

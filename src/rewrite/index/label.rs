@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::entries::Lister;
 use super::outline;
+use crate::meaning::bookkeeping::OPEN_FOR;
 use crate::memory::index::{Item, Role};
 use crate::memory::{TYPES, link, path};
 use crate::text::terms::terms;
 use crate::text::{fold, nfc, squash};
 
 pub const MORE: &str = "More on ";
-pub const OPEN_FOR: &str = "open for ";
 const TITLE: usize = 60;
 /// More single words than these say no more about a page.
 const KEYWORDS: usize = 10;

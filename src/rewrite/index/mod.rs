@@ -245,7 +245,7 @@ impl<'a> Builder<'a> {
             old.text.trim_end_matches('\n') == text.trim_end_matches('\n')
                 && old.path == INDEX
                 && old.encoding.is_loadable()
-                && limit.with_room().holds(limit.load(&old.decoded()).size)
+                && limit.with_room().holds(limit.load_file(old).size)
         };
         let kept = self.lister.context.before.index.as_ref().filter(is_kept).cloned();
         Ok(kept.unwrap_or_else(|| Arc::new(Note::new(INDEX, text, encoding.clone()))))

@@ -5,8 +5,9 @@ use std::rc::Rc;
 use std::sync::{Arc, OnceLock};
 
 use super::entries::Lister;
-use super::label::{self, MORE, OPEN_FOR};
+use super::label::{self, MORE};
 use super::{arrange, outline};
+use crate::meaning::bookkeeping::{self, PAGE_PREFIX};
 use crate::memory::frontmatter::quote;
 use crate::memory::index::{self, Item, Role};
 use crate::memory::limit::Limit;
@@ -14,8 +15,6 @@ use crate::memory::{Encoding, Note, loose_key};
 use crate::rewrite::outcome::{Change, Effect, Quote};
 use crate::text::nfc;
 
-/// Every page's file name starts with this.
-const PREFIX: &str = "index-";
 const UNLISTED: &str = "Unlisted notes";
 /// The heading for lines that had none, where they follow lines that had.
 const NO_HEADING: &str = "Other lines";
@@ -26,12 +25,8 @@ const SLUG: usize = 32;
 
 /// Whether `path` is a page of an earlier run that code may still rewrite.
 pub fn is_page(lister: &Lister, path: &str) -> bool {
-    path.starts_with(PREFIX)
-        && !path.contains('/')
-        && !lister.set.has_changed(path)
-        && lister.after.notes.get(path).is_some_and(|note| {
-            note.description().contains(&format!(": {OPEN_FOR}")) && lister.context.protection.of(note).is_none()
-        })
+    let is_ours = |note: &Arc<Note>| bookkeeping::is_page(note) && lister.context.protection.of(note).is_none();
+    !path.contains('/') && !lister.set.has_changed(path) && lister.after.notes.get(path).is_some_and(is_ours)
 }
 
 /// Whether it is the page for notes that the user left out of the index.
@@ -170,13 +165,14 @@ impl<'a> Pages<'a> {
             let links = after.files().flat_map(|note| note.links()).map(|link| link.target.as_str());
             names.chain(links).chain(after.carried.keys().map(String::as_str)).map(loose_key).collect()
         });
-        let mut base = PREFIX.to_owned();
+        let mut base = PAGE_PREFIX.to_owned();
         for word in nfc(title).split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
-            if base.chars().count() + word.chars().count() <= PREFIX.len() + SLUG {
+            if base.chars().count() + word.chars().count() <= PAGE_PREFIX.len() + SLUG {
                 base = format!("{base}{}-", word.to_lowercase());
             }
         }
-        let base = if base == PREFIX { format!("{PREFIX}notes") } else { base.trim_end_matches('-').to_owned() };
+        let base =
+            if base == PAGE_PREFIX { format!("{PAGE_PREFIX}notes") } else { base.trim_end_matches('-').to_owned() };
         let names = std::iter::once(base.clone()).chain((2..).map(|number| format!("{base}-{number}")));
         let is_free = |path: &String| {
             !self.written.contains_key(path) && (self.removed.contains(path) || !taken.contains(&loose_key(path)))

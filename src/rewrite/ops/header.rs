@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::combine::{combine, list};
+use crate::meaning::bookkeeping::field_as_text;
 use crate::memory::frontmatter::{Field, MERGED_FROM, is_managed, quote};
 use crate::memory::link::{Kind, Link};
 use crate::memory::{Note, path};
@@ -117,7 +118,7 @@ pub fn as_text(note: &Arc<Note>) -> Vec<Line> {
         key => !field.value.is_empty() && (key == "description" || !is_managed(key)),
     };
     let fields = note.front.fields.iter().filter(says_something);
-    fields.flat_map(|field| Line::derived(&format!("Its {} was: {}\n", field.key, field.value), note)).collect()
+    fields.flat_map(|field| Line::derived(&(field_as_text(&field.key, &field.value) + "\n"), note)).collect()
 }
 
 struct Header<'a> {

@@ -8,6 +8,7 @@ use super::layout::{self, Block, Piece};
 use super::proposal::Proposal;
 use super::{edit, header, history, overflow, scope};
 use crate::facts::Known;
+use crate::meaning::bookkeeping::SEE_ALSO;
 use crate::memory::{Note, link, loose_key, path};
 use crate::plan::{Edit, NewNote, Reshape};
 use crate::rewrite::archive;
@@ -254,7 +255,7 @@ fn link_parts(drafts: &mut [Draft], members: &[BTreeSet<usize>], homes: &[usize]
             .map(|other| format!("[[{}]]", path::without_extension(&path::relative(&draft.path, other))))
             .collect();
         if !links.is_empty() {
-            draft.append(Line::written(&format!("See also: {}", links.join(", "))).collect());
+            draft.append(Line::written(&format!("{SEE_ALSO}{}", links.join(", "))).collect());
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What evidence overruled in a note's text does not live on in its description, name or title.
 
-use std::ops::Range;
+mod swap;
+
 use std::sync::Arc;
 
 use super::header::FROM_DESCRIPTION;
@@ -16,13 +17,12 @@ use crate::rewrite::draft::{Draft, Line, close_gap};
 use crate::rewrite::outcome::{Change, Effect, Quote};
 use crate::text::markdown::heading;
 use crate::text::sentences::{phrases, sentences};
+use crate::text::squash;
 use crate::text::terms::{Terms, coverage, terms};
-use crate::text::{is_cjk, matches, squash};
+use swap::{facts_swapped, find, words_swapped};
 
 /// A phrase with this share of its words in the overruled text sums that text up.
 const SUMS_UP: f32 = 0.5;
-/// An edit of more words than this rewrote its sentence, and a label cannot follow it word for word.
-const MOST_WORDS_SWAPPED: usize = 3;
 /// In characters. A longer opening sentence is no stand-in for a description.
 const LONGEST_OPENING: usize = 200;
 
@@ -272,44 +272,6 @@ impl<'a> Overruled<'a> {
         }
         (new != label && !self.is_stale(&new)).then_some(new)
     }
-}
-
-/// Where `words` stand in `label`, if they do so once and whole.
-fn find(label: &str, words: &str) -> Option<Range<usize>> {
-    let in_word = |c: char| c.is_alphanumeric() && !is_cjk(c);
-    let mut found = matches(label, words);
-    if found.is_empty() {
-        found = matches(&label.to_ascii_lowercase(), &words.to_ascii_lowercase());
-    }
-    found.retain(|at| !label[..at.start].ends_with(in_word) && !label[at.end..].starts_with(in_word));
-    found.pop().filter(|_| found.is_empty())
-}
-
-/// Each exact fact that an edit removed, with the one that now follows the same word.
-fn facts_swapped(was: &str, now: &str) -> Vec<(Fact, Fact)> {
-    let (was, now) = (normal(was), normal(now));
-    let (lost, gained) = (Known::of(&now).lacks(&was), Known::of(&was).lacks(&now));
-    let lead =
-        |text: &str, fact: &Fact| text.get(..fact.range.start)?.split_whitespace().next_back().map(str::to_owned);
-    let successor = |old: Fact| {
-        let mut found = gained.iter().filter(|new| new.kind == old.kind && lead(&now, new) == lead(&was, &old));
-        let new = found.next().filter(|_| found.next().is_none())?.clone();
-        Some((old, new))
-    };
-    lost.into_iter().filter_map(successor).collect()
-}
-
-/// The few words that an edit replaced, and what with.
-fn words_swapped(was: &str, now: &str) -> Option<(String, String)> {
-    let (was, now): (Vec<&str>, Vec<&str>) = (was.split_whitespace().collect(), now.split_whitespace().collect());
-    let head = was.iter().zip(&now).take_while(|(a, b)| a == b).count();
-    let tail = was[head..].iter().rev().zip(now[head..].iter().rev()).take_while(|(a, b)| a == b).count();
-    let middle = |words: &[&str]| {
-        let words = &words[head..words.len() - tail];
-        let text = words.join(" ").trim_matches(|c| ".,;:!?`*\"".contains(c)).to_owned();
-        (words.len() <= MOST_WORDS_SWAPPED && !text.is_empty()).then_some(text)
-    };
-    middle(&was).zip(middle(&now))
 }
 
 /// The first sentence of a note, to stand in for a description of which nothing is left. Else its file's name.

@@ -56,7 +56,7 @@ impl Situation<'_> {
     }
 
     fn fullness(&self) -> usize {
-        self.memory.index.as_ref().map_or(0, |index| self.limit.fullness(self.limit.load(&index.decoded()).size))
+        self.memory.index.as_ref().map_or(0, |index| self.limit.fullness(self.limit.load_file(index).size))
     }
 
     /// A full index that the last run has already seen is due again only if this run would install the remedy.

@@ -17,7 +17,7 @@ pub fn news(context: &Context, working_dir: &Path) -> Result<Vec<String>> {
     let dir = context.claude.memory_of(&Project::at(working_dir))?.dir;
     let folder = Folder::read(&dir)?;
     let state = context.state.of(&folder.root);
-    let cut = folder.memory.index.as_ref().map_or(0, |index| context.limit.load(&index.decoded()).cut.len());
+    let cut = folder.memory.index.as_ref().map_or(0, |index| context.limit.load_file(index).cut.len());
     let mut news = Vec::new();
     if History::of(&state).is_pending() {
         news.push("an apply was interrupted (`memdream undo`)".to_owned());

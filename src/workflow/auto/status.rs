@@ -36,7 +36,7 @@ pub fn standing(context: &Context, named: Option<&Path>) -> Result<Standing> {
     let waiting = results::waiting(context, &folder);
     Ok(Standing {
         stats: folder.memory.stats(context.limit),
-        cut_lines: folder.memory.index.as_ref().map_or(0, |index| context.limit.load(&index.decoded()).cut.len()),
+        cut_lines: folder.memory.index.as_ref().map_or(0, |index| context.limit.load_file(index).cut.len()),
         found: results::found_among(context, &folder.root, &waiting).map(Path::to_owned),
         waiting,
         last_run: ledger.last_run,
