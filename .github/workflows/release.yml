@@ -28,9 +28,9 @@ jobs:
         shell: bash
     env:
       TARGET: ${{ matrix.target }}
+      # So that the program starts without the Visual C++ runtime.
+      CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_RUSTFLAGS: -C target-feature=+crt-static
     steps:
-      - name: Keep the fixtures' line ends
-        run: git config --global core.autocrlf false
       - uses: actions/checkout@v5
         with:
           persist-credentials: false

@@ -14,6 +14,7 @@ use anyhow::Result;
 
 use crate::platform;
 use crate::store::{self, children};
+use crate::text::fold;
 use project::Project;
 
 pub struct Claude {
@@ -73,9 +74,16 @@ impl Claude {
         let what = if project.is_repository { "the git repository" } else { "the working folder" };
         let (name, why) = match self.given_name() {
             Some(name) => (name.to_owned(), "CLAUDE_CODE_PROJECT_DIR_NAME names it".to_owned()),
-            None => (key(&project.root), format!("it belongs to {what} {}", project.root.display())),
+            None => (self.key_in_use(project), format!("it belongs to {what} {}", project.root.display())),
         };
         Ok(Located { dir: self.config.join("projects").join(name).join("memory"), why, named_by_repository: false })
+    }
+
+    /// Clients differ: on a mapped drive, the terminal names a project by the letter, and the desktop app by the share.
+    fn key_in_use(&self, project: &Project) -> String {
+        let [typed, real] = [&project.typed_root, &project.root].map(|root| key(root));
+        let has_memory = |key: &str| self.config.join("projects").join(key).join("memory").is_dir();
+        if typed != real && !has_memory(&typed) && has_memory(&real) { real } else { typed }
     }
 
     /// The strongest file with an `autoMemoryDirectory` decides, even if what it says is of no use.
@@ -102,10 +110,11 @@ impl Claude {
             .filter(|parent| store::resolve(&self.config.join("projects")).ok().as_deref() == parent.parent())?;
         let folders =
             transcript::files(parent).into_iter().take(5).filter_map(|file| transcript::working_folder(&file));
+        let is_named_after = |root: &Path| parent.file_name().is_some_and(|name| name.eq_ignore_ascii_case(key(root)));
         folders
             .filter(|folder| folder.is_dir())
             .map(|folder| Project::at(&folder))
-            .find(|project| parent.ends_with(key(&project.root)))
+            .find(|project| is_named_after(&project.typed_root) || is_named_after(&project.root))
     }
 
     /// Every memory folder on the machine, subagents' included.
@@ -133,12 +142,13 @@ impl Claude {
     /// The transcripts of a project, its subfolders and its worktrees, each of which has a key of its own.
     pub fn transcripts_of(&self, project: &Project) -> Vec<PathBuf> {
         let roots = project.checkouts();
-        let mut keys: Vec<String> = roots.iter().map(|root| key(root).chars().take(200).collect()).collect();
-        keys.extend(self.given_name().map(str::to_owned));
+        let keys = roots.iter().chain([&project.typed_root]).map(|root| key(root).chars().take(200).collect());
+        // Editors on Windows write the drive's letter in either case.
+        let keys: Vec<String> = keys.chain(self.given_name().map(str::to_owned)).map(|key| fold(&key)).collect();
         let folders = children(&self.config.join("projects"));
         let likely = folders
             .iter()
-            .filter_map(|folder| Some((folder, folder.file_name()?.to_str()?)))
+            .filter_map(|folder| Some((folder, fold(folder.file_name()?.to_str()?))))
             .filter(|(_, name)| keys.iter().any(|key| name.starts_with(key)));
         // Keys are lossy: `/w/app-v2` starts like `/w/app`, and CJK paths of one length are the same.
         let belongs = |file: &PathBuf, name: &str| match transcript::working_folder(file) {
@@ -150,7 +160,7 @@ impl Claude {
         };
         likely
             .flat_map(|(folder, name)| {
-                transcript::files(folder).into_iter().filter(|file| belongs(file, name)).collect::<Vec<_>>()
+                transcript::files(folder).into_iter().filter(|file| belongs(file, &name)).collect::<Vec<_>>()
             })
             .collect()
     }
@@ -166,6 +176,21 @@ mod tests {
     fn a_key_has_a_dash_for_each_odd_unit_and_a_hash_when_long() {
         assert_eq!(key(Path::new("/w/my_app.v2/😀")), "-w-my-app-v2---");
         assert_eq!(key(Path::new(&format!("/{}", "a".repeat(250)))), format!("-{}-feo44x", "a".repeat(199)));
+    }
+
+    #[test]
+    fn a_project_on_a_mapped_drive_has_the_memory_that_exists() {
+        let scratch = tempfile::tempdir().unwrap();
+        let claude = Claude { config: scratch.path().into(), home: scratch.path().into(), project_name: None };
+        let mut project = Project::at(scratch.path());
+        (project.root, project.typed_root) = (r"\\nas\code\app".into(), r"N:\app".into());
+        let make =
+            |key: &str| std::fs::create_dir_all(scratch.path().join("projects").join(key).join("memory")).unwrap();
+        assert_eq!(claude.key_in_use(&project), "N--app");
+        make("--nas-code-app");
+        assert_eq!(claude.key_in_use(&project), "--nas-code-app");
+        make("N--app");
+        assert_eq!(claude.key_in_use(&project), "N--app");
     }
 
     #[test]

@@ -6,10 +6,15 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use crate::platform;
+use crate::text::nfc;
+
 #[derive(Clone)]
 pub struct Project {
     /// The main checkout of the git repository, or the working folder outside git.
     pub root: PathBuf,
+    /// `root` as Claude Code spells it: by the letter of a mapped drive, and on macOS with accents joined to their letters.
+    pub(super) typed_root: PathBuf,
     /// The checkout that the work is in, which may be a worktree.
     checkout: PathBuf,
     pub(super) working: PathBuf,
@@ -19,21 +24,28 @@ pub struct Project {
 /// The path that a file such as `.git` or `commondir` holds.
 fn pointed_at(file: &Path) -> Option<PathBuf> {
     let text = fs::read_to_string(file).ok()?;
-    crate::platform::canonicalize(file.parent()?.join(text.trim().trim_start_matches("gitdir: "))).ok()
+    platform::canonicalize(file.parent()?.join(text.trim().trim_start_matches("gitdir: "))).ok()
+}
+
+/// `real`, spelled from the top of the drive that `typed` is on. Only on Windows can that top stand for another folder.
+fn on_drive_of(typed: &Path, real: &Path) -> Option<PathBuf> {
+    let top = std::path::absolute(typed).ok()?.ancestors().last()?.to_owned();
+    Some(top.join(real.strip_prefix(platform::canonicalize(&top).ok()?).ok()?))
 }
 
 impl Project {
     /// Git's files are read directly, so that this needs no `git` and runs nothing of the repository's.
-    pub fn at(working: &Path) -> Self {
-        let working = crate::platform::canonicalize(working).unwrap_or(working.to_owned());
-        let Some(checkout) = working.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned) else {
-            return Self { root: working.clone(), checkout: working.clone(), working, is_repository: false };
-        };
-        let common = pointed_at(&checkout.join(".git")).and_then(|own| pointed_at(&own.join("commondir")));
-        let root = common.map(|common| {
+    pub fn at(typed: &Path) -> Self {
+        let working = platform::canonicalize(typed).unwrap_or(typed.to_owned());
+        let checkout = working.ancestors().find(|folder| folder.join(".git").exists());
+        let common = checkout.and_then(|checkout| pointed_at(&pointed_at(&checkout.join(".git"))?.join("commondir")));
+        let (is_repository, checkout) = (checkout.is_some(), checkout.unwrap_or(&working).to_owned());
+        let root = common.map_or(checkout.clone(), |common| {
             if common.ends_with(".git") { common.with_file_name("").components().collect() } else { common }
         });
-        Self { root: root.unwrap_or(checkout.clone()), checkout, working, is_repository: true }
+        let composed = root.to_str().filter(|_| cfg!(target_os = "macos")).map(|root| nfc(root).into_owned().into());
+        let typed_root = composed.or_else(|| on_drive_of(typed, &root)).unwrap_or(root.clone());
+        Self { root, typed_root, checkout, working, is_repository }
     }
 
     pub fn checkouts(&self) -> Vec<PathBuf> {

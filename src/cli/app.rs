@@ -14,6 +14,9 @@ use crate::store::state::State;
 use crate::workflow::apply::results;
 use crate::workflow::context::{Context, Observer};
 
+/// How the hook tells its run which project it is for. Windows cannot move a folder that a program is running in.
+pub const WORKING_DIR: &str = "MEMDREAM_WORKING_DIR";
+
 /// An empty variable counts as unset.
 pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
@@ -33,7 +36,8 @@ impl App {
         let home = std::env::home_dir().unwrap_or_default();
         let path = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let xdg = |name: &str, usual: &str| {
-            path(name).filter(|dir| dir.is_absolute()).unwrap_or_else(|| home.join(usual)).join("memdream")
+            let usual = || home.join(usual.split('/').collect::<PathBuf>());
+            path(name).filter(|dir| dir.is_absolute()).unwrap_or_else(usual).join("memdream")
         };
         let usual = Limit::default();
         let console = Console::new(global);
@@ -50,7 +54,7 @@ impl App {
                 home,
                 project_name: path("CLAUDE_CONFIG_DIR").and(variable("CLAUDE_CODE_PROJECT_DIR_NAME")),
             },
-            working_dir: std::env::current_dir(),
+            working_dir: path(WORKING_DIR).map_or_else(std::env::current_dir, Ok),
             observer: Rc::new(console.clone()),
         };
         Self { console, context, has_limit_flags: global.limit_lines.or(global.limit_size).is_some() }
@@ -67,7 +71,7 @@ impl App {
     /// The copy that was named, or the one that waits for the current folder, in which case it says which.
     pub fn result(&self, out: Option<&Path>) -> Result<PathBuf> {
         if let Some(out) = out {
-            return Ok(out.to_owned());
+            return results::ensure_is_no_source(&self.context, out).map(|()| out.to_owned());
         }
         let found = results::find(&self.context)?;
         self.console.status(&format!("Using {}, which waits for {}.", near(&found.out), near(&found.saved.source)));

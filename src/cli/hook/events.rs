@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::{log_file, program, settings};
 use crate::claude::project::Project;
-use crate::cli::app::App;
+use crate::cli::app::{App, WORKING_DIR};
 use crate::platform;
 use crate::store::failed;
 use crate::text::printable;
@@ -46,14 +46,16 @@ pub fn session_end(app: &App, flags: &[String]) -> Result<()> {
         Ok(log)
     };
     let log = open().map_err(failed("write", &path))?;
-    let mut command = std::process::Command::new(program()?);
+    let (program, folder) = (program()?, std::path::absolute(folder)?);
+    let mut command = std::process::Command::new(&program);
     let limits =
         [format!("--limit-lines={}", app.context.limit.lines), format!("--limit-size={}", app.context.limit.units)];
     command
         .arg("auto")
         .args(flags)
         .args(limits.iter().filter(|_| app.has_limit_flags))
-        .current_dir(folder)
+        .env(WORKING_DIR, &folder)
+        .current_dir(if cfg!(windows) { program.with_file_name("") } else { folder })
         .stdin(Stdio::null())
         .stdout(log.try_clone()?)
         .stderr(log);
