@@ -89,3 +89,8 @@ pub fn is_plain(path: &str) -> bool {
     };
     path.ends_with(".md") && path.split('/').count() <= 8 && path.split('/').all(plain_part)
 }
+
+/// The folders above `path`, outermost first.
+pub fn folders(path: &str) -> impl Iterator<Item = &str> {
+    path.match_indices('/').map(|(at, _)| &path[..at])
+}

@@ -33,6 +33,17 @@ pub fn folder(memory: &Memory) -> &str {
     memory.carried.keys().find(|name| name.eq_ignore_ascii_case(FOLDER)).map_or(FOLDER, String::as_str)
 }
 
+/// `path` with its folders spelled as they are on disk, which is where a file system that ignores case would put it.
+fn in_own_folders(memory: &Memory, path: String) -> String {
+    let respelled = |folder: &str| {
+        let (wanted, rest) = (fold(folder), &path[folder.len()..]);
+        let twins = memory.carried.keys().filter(|own| fold(own) == wanted);
+        twins.min_by_key(|own| *own != folder).map(|own| format!("{own}{rest}"))
+    };
+    let innermost = path::folders(&path).skip(1).filter_map(respelled).last();
+    innermost.unwrap_or(path)
+}
+
 /// Whether memdream wrote this archive file.
 pub fn is_history(note: &Note) -> bool {
     is_archived(&note.path) && note.description().starts_with(DESCRIPTION) && !list::is_list(note)
@@ -45,9 +56,9 @@ fn label(file: &Note) -> String {
 
 /// The archive file of `source` as it is in `memory`, or a new one with no text yet.
 pub fn open(memory: &Memory, protection: &Protection, source: &Note) -> Result<Draft, Refusal> {
-    let base = format!("{}/{}{SUFFIX}", folder(memory), path::without_extension(&source.path));
+    let base = in_own_folders(memory, format!("{}/{}{SUFFIX}", folder(memory), path::without_extension(&source.path)));
     let is_blocked = |folder: &str| memory.carried.get(folder).is_some_and(|what| *what != Carried::Folder);
-    if let Some(folder) = base.match_indices('/').map(|(at, _)| &base[..at]).find(|folder| is_blocked(folder)) {
+    if let Some(folder) = path::folders(&base).find(|folder| is_blocked(folder)) {
         return Err(Refusal::NoArchive { path: folder.into(), why: "not a plain folder" });
     }
     for path in std::iter::once(format!("{base}.md")).chain((2..).map(|number| format!("{base}-{number}.md"))) {

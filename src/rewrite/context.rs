@@ -67,6 +67,10 @@ impl<'a> Context<'a> {
         }
     }
 
+    pub fn has_passages(&self) -> bool {
+        !self.passages.is_empty()
+    }
+
     /// The narrowest passage from outside the folder that holds the lines which a span names.
     pub fn passage(&self, span: &str) -> Option<&'a Quote> {
         let Span { path, lines } = Span::parse(span);
@@ -86,9 +90,14 @@ impl<'a> Context<'a> {
         self.targets.iter().find(|(target, _)| names(target)).map(|(_, source)| *source)
     }
 
-    /// Whether an operation of the plan wants to write `path`.
+    /// The paths that the plan's operations want to write.
+    pub fn planned(&self) -> impl Iterator<Item = &'a str> {
+        self.targets.iter().map(|(target, _)| target.trim().trim_start_matches("./"))
+    }
+
     pub fn is_planned(&self, path: &str) -> bool {
-        self.targets.iter().any(|(target, _)| fold(target.trim().trim_start_matches("./")) == fold(path))
+        let path = fold(path);
+        self.planned().any(|target| fold(target) == path)
     }
 
     /// The plan's `text` with the secrets of its own `sources` back in place.

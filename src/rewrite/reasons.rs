@@ -195,6 +195,8 @@ impl NoEvidence {
 pub enum Flaw {
     #[error("does not exist")]
     Missing,
+    #[error("was not read; pass --project, as for the prompt")]
+    ProjectUnread,
     #[error("is in the index, which cannot overrule a note")]
     InIndex,
     #[error("is in an excluded note")]

@@ -136,3 +136,10 @@ fn auto_and_its_hook_take_the_folders_own_project() {
     assert!(call.user().contains("project/CLAUDE.md") && call.body.to_string().contains("\"suggestions\":{"));
     assert!(sandbox.json("hook install --project")["commands"].to_string().contains("--project"));
 }
+
+#[test]
+fn a_plan_that_cites_the_project_is_told_to_pass_it_again() {
+    let sandbox = with_project();
+    let report = sandbox.apply_plan(fix("project/CLAUDE.md:5-6"), "");
+    assert!(report["operations"][0]["problem"].as_str().unwrap().contains("pass --project"), "{report}");
+}

@@ -172,6 +172,7 @@ impl<'a> Evidence<'a> {
         match self.context.span(span) {
             Ok((note, _)) if note.path.eq_ignore_ascii_case(INDEX) => Err(Flaw::InIndex),
             Ok((note, _)) if self.context.protection.excludes(&note.path) => Err(Flaw::Excluded),
+            Err(_) if span.starts_with("project/") && !self.context.has_passages() => Err(Flaw::ProjectUnread),
             found => found.map_err(|_| Flaw::Missing),
         }
     }

@@ -15,6 +15,8 @@ pub struct Paths<'a> {
     relied_on: BTreeMap<String, &'a str>,
     /// Every path in the folder, folded.
     taken: BTreeMap<String, &'a str>,
+    /// The folders of the plan's targets, folded, each as the first of them spells it.
+    planned_folders: BTreeMap<String, &'a str>,
 }
 
 impl<'a> Paths<'a> {
@@ -22,7 +24,11 @@ impl<'a> Paths<'a> {
         let before = context.before;
         let paths = before.files().map(|note| &note.path).chain(before.carried.keys());
         let taken = paths.map(|path| (fold(path), path.as_str())).collect();
-        Self { context, relied_on: context.protection.held_names(before), taken }
+        let mut planned_folders = BTreeMap::new();
+        for folder in context.planned().flat_map(path::folders) {
+            planned_folders.entry(fold(folder)).or_insert(folder);
+        }
+        Self { context, relied_on: context.protection.held_names(before), taken, planned_folders }
     }
 
     pub fn changeable(&self, path: &str) -> Result<Arc<Note>, Refusal> {
@@ -92,8 +98,11 @@ impl<'a> Paths<'a> {
     /// What a file system that ignores letter case could take `target`, or a folder above it, to be.
     fn collision(&self, target: &str) -> Option<&'a str> {
         let is_folder = |path: &str| self.context.before.carried.get(path) == Some(&Carried::Folder);
-        let new_folders = target.match_indices('/').map(|(at, _)| &target[..at]).filter(|folder| !is_folder(folder));
-        let other = new_folders.chain([target]).find_map(|path| self.taken.get(&fold(path)).copied());
+        let new_folders = || path::folders(target).filter(|folder| !is_folder(folder));
+        let on_disk = new_folders().chain([target]).find_map(|path| self.taken.get(&fold(path)).copied());
+        let respelled =
+            |folder: &str| self.planned_folders.get(&fold(folder)).copied().filter(|first| *first != folder);
+        let other = on_disk.or_else(|| new_folders().find_map(respelled));
         other.or(target.eq_ignore_ascii_case(INDEX).then_some(INDEX))
     }
 }

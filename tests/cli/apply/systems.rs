@@ -104,12 +104,21 @@ fn no_plan_gets_a_name_that_some_system_would_confuse_or_refuse() {
         assert_eq!(statuses(&sandbox.json(REWRITE)), ["refused"], "{target}");
     }
     let into = |target: &str, notes: [&str; 2]| json!({"op": "merge", "sources": notes, "target": target});
-    sandbox.write(
-        "plan.json",
-        json!([into("quay.md", ["berths.md", "tides.md"]), into("Quay.md", ["cranes.md", "dredging.md"])]).to_string(),
-    );
-    assert_eq!(statuses(&sandbox.json(REWRITE))[1], "refused");
-    assert!(sandbox.has("out/quay.md"));
+    for (first, second) in [("quay.md", "Quay.md"), ("port/quay.md", "Port/works.md")] {
+        let plan = json!([into(first, ["berths.md", "tides.md"]), into(second, ["cranes.md", "dredging.md"])]);
+        sandbox.write("plan.json", plan.to_string());
+        assert_eq!(statuses(&sandbox.json(REWRITE))[1], "refused", "{second}");
+        assert!(sandbox.has(&format!("out/{first}")));
+    }
+}
+
+#[test]
+fn a_history_goes_into_the_archive_s_folder_however_that_is_spelled() {
+    let sandbox = harbour();
+    sandbox.write("memory/port/ferry.md", "The ferry ran at night.\n");
+    sandbox.write("memory/archive/Port/old.md", "The toll was a penny.\n");
+    sandbox.operate(json!({"op": "archive", "note": "port/ferry.md"}));
+    assert!(texts(&sandbox.path("out")).contains_key("archive/Port/ferry-history.md"));
 }
 
 #[test]
