@@ -7,7 +7,7 @@ use crate::memory::Stats;
 use crate::report::Report;
 use crate::rewrite::{Status, Verdict};
 use crate::store::quoted;
-use crate::text::{count, grouped};
+use crate::text::{count, grouped, some_of};
 use crate::workflow::job::Written;
 
 /// A path as short as it can be said from here.
@@ -19,6 +19,11 @@ pub fn near(path: &Path) -> String {
             .filter(|rest| !rest.as_os_str().is_empty() && !rest.to_string_lossy().starts_with('-'))
             .unwrap_or(path),
     )
+}
+
+fn undecided(report: &Report) -> impl Iterator<Item = &Verdict> {
+    let needs_a_word = |verdict: &&Verdict| matches!(verdict.status, Status::Review | Status::Withheld);
+    report.operations.iter().filter(|verdict| verdict.decision.is_none()).filter(needs_a_word)
 }
 
 pub fn summary(report: &Report) -> String {
@@ -44,6 +49,10 @@ pub fn summary(report: &Report) -> String {
     if !report.operations.is_empty() {
         rows.push(("Operations", report.tally()));
     }
+    let undecided: Vec<String> = undecided(report).map(|verdict| verdict.id.to_string()).collect();
+    if report.operations.iter().any(|verdict| verdict.decision.is_some()) {
+        rows.push(("Undecided", if undecided.is_empty() { "none".into() } else { some_of(&undecided, 20) }));
+    }
     if decided + open + archived > 0 {
         let mut to_read = format!("{} decided for you, {}", count(decided, "rule"), count(open, "open conflict"));
         to_read.extend((archived > 0).then(|| format!(", {} no longer live", count(archived, "rule"))));
@@ -56,7 +65,7 @@ pub fn summary(report: &Report) -> String {
         rows.push(("Cost", report.origin.usage.to_string()));
     }
     let mut text = match report.changed {
-        false if report.operations.is_empty() => {
+        false if report.operations.is_empty() && open == 0 => {
             "Nothing to do: the folder is healthy, and stays byte for byte as it is.\n".to_owned()
         }
         false => "Nothing was changed: no operation was applied.\n".to_owned(),
@@ -82,10 +91,7 @@ pub fn written(Written { report, destination, is_found }: &Written) -> String {
     let refusals: String = report.with_status(Status::Refused).take(REFUSALS_SHOWN).map(refusal).collect();
     let out = near(&destination.out);
     let named = if *is_found { String::new() } else { format!(" {out}") };
-    let is_open = report
-        .operations
-        .iter()
-        .any(|verdict| verdict.decision.is_none() && matches!(verdict.status, Status::Review | Status::Withheld));
+    let is_open = undecided(report).next().is_some() || report.open_conflicts().any(|open| open.can_be_settled);
     let next = match (is_open, report.changed) {
         (true, _) => format!("\nNext: `memdream review{named}`, then `memdream apply{named}`."),
         (false, true) => format!("\nNext: `memdream apply{named}` installs it."),

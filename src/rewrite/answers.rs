@@ -80,6 +80,14 @@ pub fn settle(
     (questions, changes)
 }
 
+/// A notice for each side of a conflict that the folder does not have.
+pub fn unknown_sides(context: &Context, conflicts: &[Conflict]) -> Vec<String> {
+    let sides = conflicts.iter().zip(1..).flat_map(|(conflict, id)| conflict.spans.iter().map(move |span| (id, span)));
+    let unknown =
+        sides.filter(|(_, span): &(usize, &String)| context.span(span).is_err() && context.passage(span).is_none());
+    unknown.map(|(id, span)| format!("conflict {id} cites {span}, which does not exist")).collect()
+}
+
 fn commit((drafts, own): Settlement, set: &mut ChangeSet, changes: &mut Vec<Change>) {
     for old in Change::overruled(&own) {
         set.overruled.entry(old.file.clone()).or_default().push_str(&format!("\n\n{}", old.text));

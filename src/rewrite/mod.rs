@@ -83,6 +83,7 @@ pub fn rewrite(before: &Memory, secrets: &Secrets, plan: &Plan, options: &Option
         .notices
         .into_iter()
         .chain(unsettled)
+        .chain(answers::unknown_sides(&context, &plan.conflicts))
         .chain(growth_notice(before, &index.after))
         .chain(suggestions::notices(&context, &plan.suggestions, &set))
         .collect();

@@ -135,3 +135,27 @@ fn a_conflict_answered_with_both_is_not_asked_again() {
     let swapped = json!({"conflicts": [{"spans": ["b.md", "a.md:7"], "question": "Five or eight?"}]});
     assert_eq!(sandbox.apply_plan(swapped, "")["conflicts"][0]["answer"], "both");
 }
+
+#[test]
+fn a_label_stays_when_the_sentence_that_it_opens_loses() {
+    let sandbox = folder(&format!("- **Delivery:** {FIVE} They are signed."));
+    sandbox.apply_plan(plan(json!([])), "");
+    promises::review(&sandbox, "--answer 1=second");
+    assert!(sandbox.read("out/a.md").ends_with("- **Delivery:** They are signed.\n"), "{}", sandbox.read("out/a.md"));
+}
+
+#[test]
+fn a_folder_with_an_open_conflict_is_not_called_healthy() {
+    let sandbox = folder(FIVE);
+    sandbox.write("plan.json", plan(json!([])).to_string());
+    let said = sandbox.run("rewrite memory --out out --plan plan.json").ok().out;
+    assert!(!said.contains("healthy") && said.contains("`memdream review out`"), "{said}");
+}
+
+#[test]
+fn a_side_that_does_not_exist_is_named() {
+    let sandbox = folder(FIVE);
+    sandbox.write("plan.json", json!({"conflicts": [{"spans": ["a.md", "z.md:7"], "question": "Which?"}]}).to_string());
+    let said = sandbox.run("rewrite memory --out out --plan plan.json").ok().err;
+    assert!(said.contains("conflict 1 cites z.md:7, which does not exist"), "{said}");
+}

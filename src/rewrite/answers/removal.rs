@@ -96,7 +96,7 @@ impl<'a> Removal<'a> {
             let (is_live, was) = (!is_archived(&home.path), home.text());
             let found = places(&home.body, loser);
             for at in found.iter().rev() {
-                replace(&mut home.body, at.clone(), if is_live { words } else { "" });
+                self.replace_side(&mut home.body, at.clone(), if is_live { words } else { "" });
             }
             was_found |= !found.is_empty();
             if is_live {
@@ -119,6 +119,15 @@ impl<'a> Removal<'a> {
         Ok(was_live)
     }
 
+    /// A label that opens the sentence stays if its line goes on, since it introduces the rest too.
+    fn replace_side(&self, body: &mut Vec<Line>, at: Range<usize>, words: &str) {
+        let text = join(body);
+        let label = side::label(&text[at.clone()], &self.winner.text);
+        let goes_on = !text[at.end..].split('\n').next().unwrap_or("").trim().is_empty();
+        let is_needed = goes_on && !words.starts_with(label.trim_end());
+        replace(body, if is_needed { at.start + label.len()..at.end } else { at }, words);
+    }
+
     fn keep(&mut self, draft: Draft, was: &str) -> Result<(), Unsettled> {
         let (old, now) = (Note::new(&draft.path, was.into(), draft.encoding.clone()), draft.text());
         if managed::ranges(was).iter().any(|lines| !now.contains(old.lines(lines))) {
@@ -135,7 +144,7 @@ impl<'a> Removal<'a> {
         let old = Quote::new(note, &(loser.line..=loser.last_line));
         let mut rest: Vec<Line> = Line::written(&old.text).collect();
         if let Some(at) = join(&rest).find(&loser.text) {
-            replace(&mut rest, at..at + loser.text.len(), words);
+            self.replace_side(&mut rest, at..at + loser.text.len(), words);
         }
         let new = Some(join(&rest).trim_end().to_owned()).filter(|rest| !rest.is_empty());
         let change = Change::new(Effect::Overruled, format!("you answered conflict {}", self.conflict));

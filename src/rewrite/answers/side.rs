@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::facts::Known;
-use crate::meaning::contradictions;
+use crate::facts::{Known, extract};
+use crate::meaning::{contradictions, has_negation, is_rule};
 use crate::rewrite::draft::{Line, join};
 use crate::rewrite::outcome::Quote;
 use crate::text::closest::at_odds;
@@ -38,6 +38,21 @@ pub fn takes(text: &str, side: &str, other: &str) -> bool {
     }
     !contradictions(other, text).is_empty()
         || (&ours - &theirs).intersection(&words).count() > (&theirs - &ours).intersection(&words).count()
+}
+
+/// The words before a colon that only say what `loser` is about, with their closing marks. What it claims comes after.
+pub fn label<'a>(loser: &'a str, winner: &str) -> &'a str {
+    let Some(end) = [": ", ":** "].iter().filter_map(|mark| Some(loser.find(mark)? + mark.len())).min() else {
+        return "";
+    };
+    let (label, claim) = loser.split_at(end);
+    let is_whole = ["**", "`", "\""].iter().all(|mark| label.matches(mark).count() % 2 == 0) && !label.contains('\n');
+    let claims_nothing = extract(label).is_empty()
+        && !is_rule(label)
+        && !has_negation(label)
+        && contradictions(label, winner).is_empty();
+    let is_at_odds = !Known::of(winner).lacks(claim).is_empty() || !contradictions(claim, winner).is_empty();
+    if is_whole && claims_nothing && is_at_odds { label } else { "" }
 }
 
 /// The lines of `body` that a range of its text touches.
