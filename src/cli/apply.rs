@@ -39,11 +39,11 @@ pub fn run(app: &App, args: &Args) -> Result<()> {
 fn ask(app: &App, named: Option<&Path>, unreviewed: &[String]) -> Result<()> {
     let what = count(unreviewed.len(), "`review` operation");
     let out = named.map(|out| format!(" {}", near(out))).unwrap_or_default();
+    app.console.tell(&unreviewed.iter().map(|operation| format!("  {operation}\n")).collect::<String>());
     ensure!(
         app.console.can_ask(),
         "the copy has {what} that nobody has accepted\nGo through them with `memdream review{out}`, or pass --yes."
     );
-    app.console.tell(&unreviewed.iter().map(|operation| format!("  {operation}\n")).collect::<String>());
     let answer = app.console.ask(&format!("Install {what} that nobody has accepted? [y/N]"), "yn", 'n')?;
     ensure!(answer == 'y', "nothing was installed\nGo through the operations with `memdream review{out}`.");
     Ok(())

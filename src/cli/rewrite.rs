@@ -126,7 +126,7 @@ fn dry_run(report: &Report, is_reused: bool) -> String {
         ending += &format!(" The plan is saved in {path}");
     }
     if is_reused && report.changed {
-        ending += "\nNext: the same command without --dry-run applies it at no further cost.";
+        ending += "\nNext: the same command without --dry-run writes the copy at no further cost.";
     }
     let parts = [operations, conflicts, summary::summary(report), ending];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")

@@ -14,9 +14,7 @@ pub fn run(app: &App, args: &FolderArg) -> Result<()> {
     let json = json!({"folder": folder.to_string_lossy(), "change": change.as_ref().map(log::json)});
     let verdict = match &operations[..] {
         [] => "",
-        [first, ..] if first.is_one_of_several => {
-            "\nIts operations are not rejected, but none comes back without your word."
-        }
+        [first, ..] if first.is_one_of_several => "\nA later rewrite may offer its operations again, for review.",
         [_] => " Its operation counts as rejected.",
         _ => " Its operations count as rejected.",
     };

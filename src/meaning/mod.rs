@@ -36,8 +36,6 @@ pub use subject::Subject;
 pub struct Contradiction {
     /// In the old text, from 1.
     pub line: usize,
-    /// The old sentence.
-    pub sentence: String,
     pub message: String,
     /// The exact facts that it is about.
     pub facts: Vec<String>,
@@ -50,7 +48,6 @@ pub fn contradictions(old: &str, new: &str) -> Vec<Contradiction> {
     let contradiction = |(sentence, difference): (&Sentence, Difference)| {
         Some(Contradiction {
             line: sentence.line - 1,
-            sentence: sentence.text.clone(),
             message: difference.change()?,
             facts: difference.facts(),
         })

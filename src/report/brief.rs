@@ -121,7 +121,7 @@ pub fn reversal(operation: Option<usize>, reversal: &Reversal, width: usize) -> 
     let Reversal { item, old, new, more, evidence, doubt } = reversal;
     let mut change =
         if new.is_empty() { vec![(Mark::Removed, old.shown(width))] } else { around_changes(&old.text, new, width) };
-    change.extend((*more > 0).then(|| aside(format!(" and {} more", more))));
+    change.extend((*more > 0).then(|| aside(format!(" and {},", count(*more, "more sentence")))));
     change.push(aside(format!(" {}", old.place)));
     let evidence = evidence.iter().map(|evidence| quoted("Evidence: ", evidence, width));
     let doubt = doubt.iter().map(|doubt| vec![aside(clip(&capitalised(doubt), width))]);

@@ -73,7 +73,7 @@ pub fn render(report: &Report) -> String {
     let mut text = format!("# Rewrite of {}\n\n", inline(&report.source));
     text += &if report.changed { figures(report) } else { "- Nothing was changed: the copy is the source.\n".into() };
     text += &format!(
-        "- Operations: {}. Planned by {}: {}\n",
+        "- Operations: {}. Planner: {}; {}\n",
         report.tally(),
         inline(&report.origin.planner),
         report.origin.usage

@@ -1,7 +1,6 @@
 //! The statements that a rewrite reverses or corrects, whatever operation does it.
 
-use crate::text::closest::{closest, statements};
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use super::narrow::{Statement, differing, plain};
 use super::retreats::is_order;
@@ -9,7 +8,9 @@ use super::words::{self, Mark};
 use crate::meaning::{contradictions, has_negation};
 use crate::memory::INDEX;
 use crate::rewrite::{Change, Effect, Quote};
-use crate::text::terms::{coverage, terms};
+use crate::text::closest::{closest, statements};
+use crate::text::markdown::heading;
+use crate::text::terms::{Terms, coverage, terms};
 
 /// The share of its words that each of two sentences has in the other. With an order, a false alarm costs less than a miss.
 const ALIKE: f32 = 0.7;
@@ -30,8 +31,7 @@ pub struct Reversal {
 
 /// `changes` are those of one operation.
 pub fn among(changes: &[Change]) -> Vec<Reversal> {
-    let written = changes.iter().filter(|change| change.effect == Effect::Added).flat_map(|change| &change.new);
-    let written: String = written.flat_map(|text| [text, "\n\n"]).collect();
+    let written = Written::of(changes);
     let of_change = |change: &Change| {
         let Some(old) = &change.old else { return Vec::new() };
         match (change.effect, &change.new) {
@@ -94,27 +94,51 @@ fn edited(change: &Change, old: &Quote, new: &str) -> Reversal {
     cited(change, Statement::new(old, &was), now)
 }
 
+/// An operation's new text.
+struct Written {
+    text: String,
+    sentences: Vec<(String, Terms)>,
+}
+
+impl Written {
+    fn of(changes: &[Change]) -> Self {
+        let added = changes.iter().filter(|change| change.effect == Effect::Added).flat_map(|change| &change.new);
+        let text: String = added.flat_map(|text| [text, "\n\n"]).collect();
+        let prose = statements(&text).into_iter().filter(|sentence| heading(sentence).is_none());
+        Self { sentences: prose.map(|sentence| (sentence.to_owned(), terms(sentence))).collect(), text }
+    }
+
+    /// The sentence that says otherwise than `old`, and how. Both are shown, so the difference must lie between those two.
+    fn contradicting(&self, old: &str) -> Option<(&str, String)> {
+        let was = terms(old);
+        let (new, is) = self.sentences.iter().rev().max_by_key(|(_, is)| is.intersection(&was).count())?;
+        let by_value = || {
+            let found = is_same_sentence(old, new).then(|| contradictions(old, new))?.pop()?;
+            // The old value may have moved to the next sentence.
+            (!contradictions(old, &self.text).is_empty()).then_some(found.message)
+        };
+        let by_sense = || (is_order(old) && trades_a_negation(old, new)).then(|| "a negation changed".to_owned());
+        (coverage(is, &was) >= ALIKE_ORDERS).then(|| by_value().or_else(by_sense))?.map(|how| (new.as_str(), how))
+    }
+}
+
 /// Text that left the live notes as if it were only old, while the operation's new text says otherwise.
-fn contradicted(change: &Change, old: &Quote, written: &str) -> Vec<Reversal> {
-    if written.is_empty() {
+fn contradicted(change: &Change, old: &Quote, written: &Written) -> Vec<Reversal> {
+    if written.sentences.is_empty() {
         return Vec::new();
     }
-    let by_value = contradictions(&old.text, written).into_iter().map(|found| (found.sentence, found.message));
-    let by_value = by_value.filter(|(sentence, _)| is_same_sentence(sentence, closest(written, sentence)));
-    let is_negated_now =
-        |sentence: &&str| is_order(sentence) && trades_a_negation(sentence, closest(written, sentence));
-    let by_sense = statements(&old.text).into_iter().filter(is_negated_now);
-    let by_sense = by_sense.map(|sentence| (sentence.to_owned(), "a negation changed".to_owned()));
-    let reversal = |(sentence, how): (String, String)| Reversal {
-        item: change.item,
-        new: plain(closest(written, &sentence)),
-        old: Statement::new(old, &sentence),
-        more: 0,
-        evidence: None,
-        doubt: Some(format!("In new text, with no evidence: {how}.")),
+    let reversal = |sentence: &str| {
+        let (new, how) = written.contradicting(sentence)?;
+        Some(Reversal {
+            item: change.item,
+            new: plain(new),
+            old: Statement::new(old, sentence),
+            more: 0,
+            evidence: None,
+            doubt: Some(format!("In new text, with no evidence: {how}.")),
+        })
     };
-    let found: BTreeMap<String, String> = by_sense.chain(by_value).collect();
-    found.into_iter().map(reversal).collect()
+    statements(&old.text).into_iter().collect::<BTreeSet<_>>().into_iter().filter_map(reversal).collect()
 }
 
 /// Whether `new` is made of the words of the order `old`, with a negation more or less. "Never go without it" and

@@ -94,9 +94,10 @@ impl Destination {
         edited.extend(self.out.join(".git").exists().then(|| ".git".to_owned()));
         if !edited.is_empty() {
             bail!(
-                "{0} was edited by hand: {1}\n`memdream apply {0}` installs it with those edits; --force overwrites them.",
+                "{} was edited by hand: {}\n`memdream apply {}` installs it with those edits; --force overwrites them.",
                 self.out.display(),
-                some_of(&edited, 5)
+                some_of(&edited, 5),
+                platform::quoted(&self.out)
             );
         }
         Ok(())

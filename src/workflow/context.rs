@@ -8,6 +8,7 @@ use anyhow::{Context as _, Result, bail};
 use super::config::Config;
 use crate::claude::project::Project;
 use crate::claude::{Claude, Located};
+use crate::memory::INDEX;
 use crate::memory::limit::Limit;
 use crate::platform;
 use crate::store::history::History;
@@ -66,8 +67,20 @@ impl Context {
             );
         } else if named.is_none() {
             self.observer.status(&format!("Using {}, since {why}.", dir.display()));
+        } else if let Some(mistake) = self.mistaken_for_memory(&dir) {
+            self.observer.warn(&mistake.replace('\n', ". "));
         }
         Ok(dir)
+    }
+
+    /// What to say if `dir` has no index, and is a project whose memory is elsewhere.
+    pub fn mistaken_for_memory(&self, dir: &Path) -> Option<String> {
+        let real = platform::canonicalize(dir).ok().filter(|real| !real.join(INDEX).exists())?;
+        let project = Some(Project::at(dir)).filter(|project| project.root == real)?;
+        let memory = platform::canonicalize(self.claude.memory_of(&project).ok()?.dir).ok()?;
+        (memory != real).then(|| {
+            format!("{} has no {INDEX}, and is a project\nIts memory folder is {}", dir.display(), quoted(&memory))
+        })
     }
 
     /// The project that the memory folder at `root` is about, if that can be told.

@@ -49,7 +49,7 @@ pub fn reuse_preview(job: &mut Job, path: &Path) -> Option<(Planned, Option<Pass
         observer.notice(&format!("{} changed since the dry run; planning afresh", some_of(&changed, 5)));
         return None;
     }
-    observer.status(&format!("Applying the plan of the dry run, at no cost: {}", path.display()));
+    observer.status(&format!("Reusing the plan of the dry run, at no cost: {}", path.display()));
     job.options.passages = passages;
     Some((Planned { plan: basis.rebase(memory, plan), origin: Origin { planner, usage: Usage::default() } }, pass))
 }

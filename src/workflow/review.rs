@@ -8,7 +8,7 @@ mod difference;
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::context::Context;
 use super::job::{Guarded, Job, Planned, Written};
@@ -45,7 +45,14 @@ impl<'a> Review<'a> {
         context.warn_if_interrupted(&folder.root);
         let destination = Destination::new(&folder.root, out, Some(report_dir), force, &context.state)?;
         let recipe = saved.recipe;
-        recipe.ensure_current(&folder.memory, |_| true)?;
+        let current = recipe.ensure_current(&folder.memory, |_| true);
+        ensure!(
+            current.is_ok() || saved.installed.is_none(),
+            "{} is applied already\nTo decide otherwise, first take it back with `memdream undo {}`.",
+            out.display(),
+            store::quoted(&folder.root)
+        );
+        current?;
 
         let origin: Origin = store::load(&report_dir.join("report.json"))?.unwrap_or_default();
         let planned = Planned { plan: recipe.basis.rebase(&folder.memory, recipe.plan), origin };

@@ -18,9 +18,10 @@ use crate::model::cost::Usage;
 use crate::model::{self, Request};
 use crate::plan::Plan;
 use crate::report::{self, Origin, Report};
-use crate::store::Folder;
 use crate::store::copy::Destination;
 use crate::store::preview::Preview;
+use crate::store::saved_result::SavedResult;
+use crate::store::{Folder, quoted};
 
 const OFFLINE: &str = "there is no model, so this run is offline: it merges exact duplicates, repairs links and fits the index, but cannot \
     merge notes that overlap or fix stale ones. For that, pass --provider claude-code (your subscription) or set ANTHROPIC_API_KEY.";
@@ -115,6 +116,7 @@ impl<'a> Rewrite<'a> {
         };
         joining::ensure_apart(&self.planning.job.folder, &out, place.report)?;
         let destination = Destination::new(self.root(), &out, place.report, place.force, &self.context.state)?;
+        self.mind_review(&destination.out, place.force)?;
         let preview = self.preview_file(choice, given.is_some());
         let may_reuse = given.is_none() && choice.use_cache;
         let reused = if may_reuse { replay::reuse_preview(&mut self.planning.job, &preview) } else { None };
@@ -131,6 +133,23 @@ impl<'a> Rewrite<'a> {
         let _ = std::fs::remove_file(&preview);
         self.context.notices(&written.report.notices);
         Ok(written)
+    }
+
+    /// The result at `out` may have been reviewed and not applied. Words that the user typed there exist nowhere else.
+    fn mind_review(&self, out: &Path, force: bool) -> Result<()> {
+        let earlier = SavedResult::find(out, &self.context.state).ok().flatten().filter(|_| out.is_dir() && !force);
+        let Some((SavedResult { recipe, installed: None, .. }, _)) = earlier else { return Ok(()) };
+        ensure!(
+            recipe.options.wordings.is_empty() && recipe.options.own_answers.is_empty(),
+            "{} holds words that you wrote in a review\n`memdream apply {}` installs them; --force overwrites them.",
+            out.display(),
+            quoted(out)
+        );
+        if recipe.options.has_choices() {
+            let notice = format!("this replaces {}, which you reviewed and did not apply", out.display());
+            self.context.observer.notice(&notice);
+        }
+        Ok(())
     }
 
     fn plan(&mut self, choice: &Choice, given: Option<GivenPlan>) -> Result<Planned> {

@@ -7,6 +7,8 @@ use jiff::Timestamp;
 
 use super::apply::{mention_hard_links, recover};
 use super::context::Context;
+use crate::memory::link::Link;
+use crate::memory::{Memory, Target};
 use crate::rewrite::rejection::Rejection;
 use crate::store::Folder;
 use crate::store::history::{Action, History, Record};
@@ -33,15 +35,21 @@ pub fn run(context: &Context, dir: &Path, now: Timestamp) -> Result<Undone> {
         .with_context(|| format!("there is nothing to undo in {}\n`memdream log` lists the history.", dir.display()))?;
     let live = Folder::read(&folder)?.memory;
     let prepared = prepare_undo(&history, applied, &live, now)?;
-    let dangling = || Folder::read(&folder).map(|read| read.memory.stats(context.limit).dangling_links);
-    let dangled = live.stats(context.limit).dangling_links;
     // First, so that no crash leaves a change undone and yet free to come back.
     state.remember(&applied.operations, &[])?;
     let record = history.commit(&lock, prepared.record, &prepared.blobs)?;
     mention_hard_links(context, &prepared.hard_linked);
     history.remove_empty(&applied.folders);
-    if dangling().is_ok_and(|dangling| dangling > dangled) {
-        context.observer.notice("more links dangle than before the undo; `memdream check` lists them");
+    if Folder::read(&folder).is_ok_and(|now| broke_links(&live, &now.memory)) {
+        context.observer.notice("some links lead to a note that the undo took away; `memdream check` lists them");
     }
     Ok(Undone { folder, change: Some(record), operations: applied.operations.clone() })
+}
+
+/// Links that dangled before the change, and now do again, do not count.
+fn broke_links(before: &Memory, after: &Memory) -> bool {
+    let is_broken = |from: &str, link: &Link| {
+        after.resolve(from, link) == Target::Missing && before.resolve(from, link).path().is_some()
+    };
+    after.files().any(|note| note.links().iter().any(|link| is_broken(&note.path, link)))
 }

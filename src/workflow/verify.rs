@@ -17,8 +17,9 @@ use super::pair::Pair;
 use crate::model::cost::Usage;
 use crate::model::{self, judge};
 use crate::secrets::Secrets;
+use crate::store::saved_result::SavedResult;
 use crate::text::{count, some_of};
-use crate::verify::{Finding, Kind, Totals, verify};
+use crate::verify::{Class, Finding, Kind, Totals, verify};
 
 /// What the model did.
 #[derive(Serialize)]
@@ -51,6 +52,14 @@ impl<'a> Verification<'a> {
             context.notices(&folder.notices());
         }
         let findings = verify(&pair.before.memory, &pair.after.memory, context.limit).with_wording();
+        if let Ok(Some((_, report))) = SavedResult::find(after, &context.state)
+            && findings.iter().any(|finding| finding.class == Class::Content)
+        {
+            context.observer.notice(&format!(
+                "this also lists what the rewrite changed on purpose; {} gives the reasons",
+                report.join("report.html").display()
+            ));
+        }
         Ok(Self { context, pair, findings, secrets: OnceCell::new() })
     }
 

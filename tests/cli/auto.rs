@@ -204,7 +204,7 @@ fn undoing_several_merges_rejects_none_but_none_comes_back_unattended() {
     let sandbox = bakery().with_server(&server);
     sandbox.config("[auto]\nhours_between_paid_runs = 0");
     assert_eq!(statuses(&sandbox.json("auto memory --apply")["result"]), ["safe"; 2]);
-    assert!(sandbox.run("undo memory").ok().out.contains("not rejected"));
+    assert!(sandbox.run("undo memory").ok().out.contains("offer its operations again"));
     change_five_notes(&sandbox, 1);
     let again = sandbox.json("auto memory --apply");
     assert_eq!(statuses(&again["result"]), ["withheld"; 2]);

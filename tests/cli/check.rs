@@ -70,12 +70,13 @@ fn the_strongest_settings_file_that_counts_here_names_the_folder() {
         sandbox.write(file, json!({"autoMemoryDirectory": setting}).to_string());
         Ran::of(sandbox.command("check").current_dir(sandbox.path("sub")), "").fails(expected);
     };
+    let place = |folder: &str| format!("{} would", folder.replace('/', std::path::MAIN_SEPARATOR_STR));
     sandbox.write("sub/file", "");
     says(".claude/settings.json", "~/above", "belongs to the git repository");
-    says("home/.claude/settings.json", "~/users", "home/users would");
-    says("sub/.claude/settings.json", "~/x/../shared", "home/shared would");
-    says("sub/.claude/settings.local.json", "~/local", "home/local would");
-    says(".claude/settings.local.json", "~/checkouts", "home/checkouts would");
+    says("home/.claude/settings.json", "~/users", &place("home/users"));
+    says("sub/.claude/settings.json", "~/x/../shared", &place("home/shared"));
+    says("sub/.claude/settings.local.json", "~/local", &place("home/local"));
+    says(".claude/settings.local.json", "~/checkouts", &place("home/checkouts"));
     for useless in ["", "relative", "/", "~/", "~/../memory"] {
         says(".claude/settings.local.json", useless, "belongs to the git repository");
     }
@@ -83,7 +84,7 @@ fn the_strongest_settings_file_that_counts_here_names_the_folder() {
     sandbox.run("check").fails("belongs to the git repository");
     let config = sandbox.path("config").display().to_string();
     let sandbox = sandbox.with("CLAUDE_CONFIG_DIR", &config);
-    sandbox.run("check").fails("config/projects/pinned/memory would");
+    sandbox.run("check").fails(&place("config/projects/pinned/memory"));
     sandbox.with("CLAUDE_CODE_PROJECT_DIR_NAME", "../up").run("check").fails("belongs to the git repository");
 }
 
@@ -166,4 +167,15 @@ fn retired_notes_are_counted_apart_and_may_be_long_unlisted_or_alike() {
             .out
             .contains("1 note, and 2 archived or retired: 0 errors, 0 warnings, 0 info")
     );
+}
+
+#[test]
+fn a_project_that_is_named_in_place_of_its_memory_is_pointed_out() {
+    let sandbox = Sandbox::small();
+    let place = sandbox.make_it_the_projects();
+    sandbox.write("README.md", "The project's own page.\n");
+    let said = sandbox.run("check .").err;
+    assert!(said.contains("is a project") && slashed(&said).contains(&place), "{said}");
+    sandbox.run("auto . --apply").fails("is a project");
+    assert!(!sandbox.has("MEMORY.md"));
 }

@@ -46,7 +46,7 @@ fn the_hook_runs_auto_with_the_provider_that_it_was_installed_with() {
     let server = Server::replying("{}");
     let sandbox = Sandbox::copy_of(&fixture("memory"));
     sandbox.make_it_the_projects();
-    sandbox.run("hook install").ok();
+    assert!(sandbox.run("hook install").ok().err.contains("there is no model"));
     let sandbox = sandbox.with_server(&server);
     assert!(fire(&sandbox, "SessionStart").out.contains("index is cut"));
     assert_eq!(fire(&sandbox, "SessionEnd").out, "");

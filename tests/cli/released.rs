@@ -108,7 +108,7 @@ fn a_stored_preview_is_used_instead_of_a_call() {
     let sandbox = source_with(&["preview"]);
     sandbox.script("bin/claude", "exit 1");
     let ran = sandbox.run("rewrite memory --provider claude-code --format json").ok();
-    assert!(ran.err.contains("Applying the plan of the dry run"), "{}", ran.err);
+    assert!(ran.err.contains("Reusing the plan of the dry run"), "{}", ran.err);
     assert_eq!(statuses(&ran.json()), ["review", "review", "review", "safe"]);
 }
 

@@ -48,6 +48,17 @@ fn a_reversal_in_new_text_is_listed_and_so_is_a_rule_that_is_only_archived() {
 }
 
 #[test]
+fn a_value_that_only_moved_to_the_next_sentence_is_no_reversal() {
+    let old = "The smoker burns 4 pellets on a calm day and 0 pellets in the rain.";
+    let sandbox = Sandbox::indexed(&[("smoke.md", note("smoke", "project", old))]);
+    let new = "The smoker burns 0 pellets in the rain. On a calm day it is 4 pellets.";
+    let notes = json!([{"target": "smoke.md", "body": [{"text": new}]}]);
+    let report = sandbox.operate(json!({"op": "reshape", "sources": ["smoke.md"], "notes": notes}));
+    assert_eq!(statuses(&report), ["review"]);
+    assert!(!sandbox.read("out.report/report.md").contains("Rules decided for you"));
+}
+
+#[test]
 fn a_conflict_is_two_sentences() {
     let sandbox = hive();
     let conflict = json!({"spans": ["feeding.md", "log.md"], "question": "How much syrup?"});

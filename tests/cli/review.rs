@@ -85,3 +85,46 @@ fn field_case_22_ten_runs_settle_and_a_rejected_merge_stays_out() {
     sandbox.append("memory/deploy_steps.md", "More.\n");
     assert_eq!(statuses(&sandbox.json("rewrite memory --out out")), ["review"]);
 }
+
+#[test]
+fn what_is_still_undecided_is_named_by_review_and_by_apply() {
+    let sandbox = Sandbox::rewritten();
+    let said = sandbox.run("review out --accept 1,2,3,4,5,6,7,8,9").ok().out;
+    assert!(said.contains("Undecided    10\n"), "{said}");
+    assert!(sandbox.run("apply out").fails("nobody has accepted").err.contains("  10 index"));
+}
+
+#[test]
+fn a_review_after_apply_points_to_undo() {
+    let sandbox = Sandbox::rewritten();
+    sandbox.run("apply out --yes").ok();
+    assert!(sandbox.run("review out --reject 1").fails("applied already").err.contains("memdream undo"));
+    assert!(!sandbox.run("undo memory").ok().err.contains("links"));
+    sandbox.run("review out --reject 1").ok();
+}
+
+#[test]
+fn another_rewrite_says_that_it_replaces_a_review_and_stops_at_your_own_words() {
+    let (sandbox, again) = (Sandbox::rewritten(), "rewrite memory --out out --plan plan.json");
+    sandbox.run("review out --accept 1").ok();
+    assert!(sandbox.run(again).ok().err.contains("which you reviewed"));
+    sandbox.run("review out --answer-with '1=Webhooks are retried 6 times.'").ok();
+    sandbox.run(again).fails("words that you wrote");
+    assert!(all_text(&sandbox.path("out")).contains("retried 6 times"));
+    sandbox.run(&format!("{again} --force")).ok();
+}
+
+#[test]
+fn the_folder_given_in_place_of_its_copy_gets_the_copy_named() {
+    let sandbox = Sandbox::rewritten();
+    for command in ["apply memory", "review memory --accept 1"] {
+        assert!(sandbox.run(command).fails("the folder itself").err.trim_end().ends_with("/out"));
+    }
+}
+
+#[test]
+fn verify_says_that_a_result_of_ours_has_changes_on_purpose() {
+    let sandbox = Sandbox::rewritten();
+    assert!(sandbox.run("verify memory out").err.contains("changed on purpose"));
+    assert!(!sandbox.run("verify out memory").err.contains("changed on purpose"));
+}

@@ -49,6 +49,16 @@ fn a_result_is_found_from_inside_its_folder_and_named_from_above_it() {
 }
 
 #[test]
+fn the_whole_round_needs_no_path_inside_the_folder() {
+    let sandbox = planned();
+    let before = tree(&sandbox.path("memory"));
+    for command in ["check", "rewrite --plan ../plan.json", "review --accept 1", "apply", "log", "undo"] {
+        run_in(&sandbox, "memory", command).ok();
+    }
+    assert!(tree(&sandbox.path("memory")) == before && sandbox.has("memory.dreamed"));
+}
+
+#[test]
 fn two_results_are_no_clear_choice_unless_one_is_stale() {
     let sandbox = with_result();
     sandbox.write("memory/orphan.md", "No entry leads here.\n");

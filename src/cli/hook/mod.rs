@@ -76,6 +76,9 @@ fn install(app: &App, args: &RunArgs) -> Result<()> {
     if !choice.is_offline() {
         crate::model::connect(model)?;
     }
+    if choice.fell_to_offline {
+        app.console.notice("there is no model, so the hooks will only merge exact duplicates, repair links and fit the index; for more, install them again with --provider claude-code");
+    }
     let flags = flags(app, args, &choice)?;
     for (event, name) in EVENTS {
         let own = flags.iter().map(String::as_str).filter(|_| event == "SessionEnd");

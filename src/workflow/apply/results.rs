@@ -79,6 +79,19 @@ pub fn current_folder(context: &Context) -> Result<Option<PathBuf>> {
     Ok(if of_project.is_dir() { Some(store::resolve(&of_project)?) } else { around.map(Path::to_owned) })
 }
 
+/// Fails if `named`, which should be a copy, is the folder that one waits for.
+pub fn ensure_is_no_source(context: &Context, named: &Path) -> Result<()> {
+    if SavedResult::find(named, &context.state)?.is_some() || !named.join(INDEX).is_file() {
+        return Ok(());
+    }
+    let Some(latest) = waiting(context, &Folder::read(named)?).into_iter().next() else { return Ok(()) };
+    bail!(
+        "{} is not a result of `memdream rewrite`, but the folder itself\nName its copy: {}",
+        named.display(),
+        quoted(&latest.out)
+    )
+}
+
 /// A stale result is a choice only if no other is.
 fn is_choice(one: &Waiting, among: &[Waiting]) -> bool {
     one.stale.is_none() || among.iter().all(|other| other.stale.is_some())

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 
 use super::gate::{Gate, Situation};
@@ -64,6 +64,9 @@ impl Auto<'_> {
             located.why,
             quoted(&located.dir)
         );
+        if let Some(mistake) = named.and_then(|dir| self.context.mistaken_for_memory(dir)) {
+            bail!(mistake);
+        }
         let dir = self.context.folder(named)?;
         let state = self.context.state.of(&store::resolve(&dir)?);
         let Some(lock) = state.try_lock()? else { return skip("another memdream is working on this folder") };

@@ -26,3 +26,12 @@ fn an_edited_entry_of_a_note_that_undo_removes_leads_to_its_source_and_keeps_its
     assert!(old.lines().all(|line| lines.contains(&line)), "{index}");
     assert_eq!(sandbox.run("check memory").code, 0, "{index}");
 }
+
+#[test]
+fn a_later_link_to_a_note_that_undo_removes_is_pointed_out() {
+    let sandbox = harbour();
+    sandbox.run(REWRITE).ok();
+    sandbox.run("apply out --yes").ok();
+    sandbox.write("memory/tugs.md", "Tugs wait at [the quay](mooring.md).\n");
+    assert!(sandbox.run("undo memory").ok().err.contains("a note that the undo took away"));
+}
