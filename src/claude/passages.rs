@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::transcript::{self, Line};
 use crate::memory::Note;
@@ -72,7 +72,7 @@ impl Subjects {
 
     /// The note that `words` bear on most, how many terms they share, and how much those weigh.
     fn best(&self, words: &Terms) -> Option<(usize, usize, u32)> {
-        let mut scores: FxHashMap<u32, (u32, usize)> = FxHashMap::default();
+        let mut scores: FxHashMap<u32, (u32, usize)> = FxHashMap::with_capacity_and_hasher(128, FxBuildHasher);
         for holders in words.iter().filter_map(|term| self.0.get(term)) {
             for note in holders {
                 let score = scores.entry(*note).or_default();

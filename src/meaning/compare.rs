@@ -42,20 +42,32 @@ pub struct Difference {
 }
 
 impl Difference {
+    /// Only what the sentence now says otherwise.
     fn of(pairing: &Pairing, way: Way) -> Self {
-        let mut difference = Self { nearest: pairing.best.map(|best| best.sentence.text.clone()), ..Self::default() };
+        let mut difference = Self::default();
         if way == Way::Lost && !pairing.one.sentence.is_label {
             difference.replaced = replacement::replaced_facts(pairing);
         }
-        if !pairing.is_copied {
-            let is_replaced = |fact: &Fact| difference.replaced.iter().any(|(old, _)| old.range == fact.range);
-            let facts = pairing.one.whole.facts.iter();
-            difference.missing = facts.filter(|fact| !is_replaced(fact) && !pairing.keeps(fact)).cloned().collect();
-        }
-        if pairing.has_words_to_compare() {
-            difference.words = omission::missing_words(pairing);
+        if let Some(now) = reworded(pairing, way) {
+            difference.flipped = sense::flipped(pairing.one, now, &pairing.near);
         }
         difference
+    }
+
+    /// Adds what it no longer says, which takes longer to find.
+    fn with_gaps(mut self, pairing: &Pairing, way: Way) -> Self {
+        self.nearest = pairing.best.map(|best| best.sentence.text.clone());
+        if !pairing.is_copied {
+            let is_replaced = |fact: &Fact| self.replaced.iter().any(|(old, _)| old.range == fact.range);
+            let facts = pairing.one.whole.facts.iter();
+            self.missing = facts.filter(|fact| !is_replaced(fact) && !pairing.keeps(fact)).cloned().collect();
+        }
+        if pairing.has_words_to_compare() {
+            self.words = omission::missing_words(pairing);
+        }
+        let rewording = pairing.rewording().filter(|_| way == Way::Lost);
+        self.hardened = rewording.and_then(|now| qualifier::dropped(pairing, now));
+        self
     }
 
     /// How the sentence came to say something else, if it did.
@@ -87,25 +99,37 @@ struct Substitution {
 
 /// How each sentence of `own` differs from `theirs`, apart from those that plainly do not.
 pub fn differences<'a>(own: &Pool<'a>, theirs: &Pool<'a>, way: Way) -> Vec<(&'a Sentence, Difference)> {
+    let paired = paired(own, theirs, way).into_iter();
+    paired.map(|(pairing, found)| (pairing.one.sentence, found.with_gaps(&pairing, way))).collect()
+}
+
+/// Those of the [`differences`] that have a [`Difference::change`].
+pub fn changes<'a>(own: &Pool<'a>, theirs: &Pool<'a>) -> Vec<(&'a Sentence, Difference)> {
+    let changed = paired(own, theirs, Way::Lost).into_iter().filter(|(_, found)| found.change().is_some());
+    changed.map(|(pairing, found)| (pairing.one.sentence, found.with_gaps(&pairing, Way::Lost))).collect()
+}
+
+fn paired<'p, 'a>(own: &'p Pool<'a>, theirs: &'p Pool<'a>, way: Way) -> Vec<(Pairing<'p, 'a>, Difference)> {
     let (mut found, mut substitutions, mut seen) = (Vec::new(), Vec::new(), FxHashSet::default());
     for (at, &sentence) in own.sentences.iter().enumerate() {
         if !seen.insert(sentence.key) || is_plainly_kept(own, at, theirs, way) {
             continue;
         }
         let pairing = Pairing::new(own.get(at), own, theirs);
-        let mut difference = Difference::of(&pairing, way);
-        if let Some(now) = pairing.rewording().filter(|_| way == Way::Lost && pairing.has_words_to_compare()) {
-            difference.flipped = sense::flipped(pairing.one, now, &pairing.near);
-            substitutions.extend(Substitution::between(pairing.one, now, found.len()));
-        }
-        let rewording = pairing.rewording().filter(|_| way == Way::Lost);
-        difference.hardened = rewording.and_then(|now| qualifier::dropped(&pairing, now));
-        found.push((sentence, difference));
+        let difference = Difference::of(&pairing, way);
+        let now = reworded(&pairing, way);
+        substitutions.extend(now.and_then(|now| Substitution::between(pairing.one, now, found.len())));
+        found.push((pairing, difference));
     }
     for at in traded(&substitutions, own) {
         found[at].1.flipped.get_or_insert_with(|| "it traded words with another sentence".into());
     }
     found
+}
+
+/// The new prose that stands in an old sentence's place.
+fn reworded<'p, 'a>(pairing: &Pairing<'p, 'a>, way: Way) -> Option<&'p Analysed<'a>> {
+    pairing.rewording().filter(|_| way == Way::Lost && pairing.has_words_to_compare())
 }
 
 /// The cheap tests, which spare most sentences a search.

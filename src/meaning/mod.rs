@@ -43,16 +43,15 @@ pub struct Contradiction {
 
 /// What `new` says otherwise than `old`.
 pub fn contradictions(old: &str, new: &str) -> Vec<Contradiction> {
+    if old.is_empty() || new.is_empty() {
+        return Vec::new();
+    }
     let (old, new) = (as_a_note("old.md", old), as_a_note("new.md", new));
     let [own, theirs] = [&old, &new].map(|sentences| Pool::new(sentences.iter().collect(), String::new()));
     let contradiction = |(sentence, difference): (&Sentence, Difference)| {
-        Some(Contradiction {
-            line: sentence.line - 1,
-            message: difference.change()?,
-            facts: difference.facts(),
-        })
+        Some(Contradiction { line: sentence.line - 1, message: difference.change()?, facts: difference.facts() })
     };
-    differences(&own, &theirs, Way::Lost).into_iter().filter_map(contradiction).collect()
+    compare::changes(&own, &theirs).into_iter().filter_map(contradiction).collect()
 }
 
 /// The sentences of `text` as the only note of a folder. A blank line on top keeps `---` from opening frontmatter.

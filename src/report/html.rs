@@ -19,7 +19,7 @@ const COLOURS: usize = 5;
 struct Page<'a> {
     report: &'a Report,
     indexes: [Index; 2],
-    sections: Vec<Section>,
+    sections: &'a [Section],
     before: &'a Memory,
     secrets: &'a Secrets,
 }
@@ -110,7 +110,13 @@ impl Page<'_> {
     }
 }
 
-pub fn render(report: &Report, before: &Memory, after: &Memory, secrets: &Secrets) -> Result<String> {
+pub fn render(
+    report: &Report,
+    sections: &[Section],
+    before: &Memory,
+    after: &Memory,
+    secrets: &Secrets,
+) -> Result<String> {
     let indexes = [Index::of("Before", before, report, secrets), Index::of("After", after, report, secrets)];
-    Ok(printable(&Page { report, indexes, sections: report.brief().sections(report), before, secrets }.render()?))
+    Ok(printable(&Page { report, indexes, sections, before, secrets }.render()?))
 }

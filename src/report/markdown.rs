@@ -69,7 +69,7 @@ fn figures(report: &Report) -> String {
     )
 }
 
-pub fn render(report: &Report) -> String {
+pub fn render(report: &Report, sections: &[Section]) -> String {
     let mut text = format!("# Rewrite of {}\n\n", inline(&report.source));
     text += &if report.changed { figures(report) } else { "- Nothing was changed: the copy is the source.\n".into() };
     text += &format!(
@@ -80,7 +80,7 @@ pub fn render(report: &Report) -> String {
     );
     text += &format!("- Independent check: {}\n", report.verify_line());
     text.extend(report.notices.iter().map(|notice| format!("- Notice: {}\n", inline(notice))));
-    text.extend(report.brief().sections(report).iter().map(section));
+    text.extend(sections.iter().map(section));
     text += "\n`memdream review --reject ID` takes a change out. report.html and report.json quote everything.\n";
     printable(&text)
 }

@@ -176,19 +176,23 @@ impl Report {
         plan: &Plan,
         secrets: &Secrets,
     ) -> Result<Vec<(&'static str, Vec<u8>)>> {
-        let diff = diff::render(before, after);
-        let holds_secrets = secrets.are_in(&String::from_utf8_lossy(&diff).replace('\0', ""));
+        let diff = || {
+            let diff = diff::render(before, after);
+            (secrets.are_in(&String::from_utf8_lossy(&diff).replace('\0', "")), diff)
+        };
+        let ((holds_secrets, diff), _) = rayon::join(diff, || self.brief());
         if holds_secrets {
             self.notices.push(
                 "changes.diff holds a secret, since it would not apply without it; it is readable by its owner only"
                     .into(),
             );
         }
-        let html = html::render(self, before, after, secrets)?;
+        let sections = self.brief().sections(self);
+        let html = html::render(self, &sections, before, after, secrets)?;
         self.drop_runs();
         let plan = serde_json::to_string_pretty(plan)? + "\n";
         let texts = [
-            ("report.md", markdown::render(self)),
+            ("report.md", markdown::render(self, &sections)),
             ("report.html", html),
             ("report.json", to_json(&*self)?),
             ("plan.json", plan),

@@ -7,6 +7,8 @@ mod side;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rayon::prelude::*;
+
 use super::changeset::ChangeSet;
 use super::context::Context;
 use super::draft::Draft;
@@ -55,7 +57,7 @@ pub fn settle(
             Ok((_, changes)) => Offer { answer, changes, problem: None },
             Err(why) => Offer { answer, changes: Vec::new(), problem: Some(why.to_string()) },
         };
-        let offers = vec![offer(Answer::First), offer(Answer::Second)];
+        let offers: Vec<Offer> = [Answer::First, Answer::Second].into_par_iter().map(offer).collect();
         let (mut answer, mut problem) = (options.answers.get(&id).copied(), None);
         match answer.map(attempt) {
             Some(Ok(settlement)) => commit(settlement, set, &mut changes),

@@ -30,6 +30,7 @@ pub fn nfc(text: &str) -> Cow<'_, str> {
 }
 
 /// Faster than `to_lowercase` on text that is mostly ASCII.
+#[inline]
 pub fn push_lowercase(text: &mut String, c: char) {
     if c.is_ascii() { text.push(c.to_ascii_lowercase()) } else { text.extend(c.to_lowercase()) }
 }

@@ -12,6 +12,8 @@ use super::{is_cjk, nfc, push_lowercase};
 pub type Term = u64;
 pub type Terms = FxHashSet<Term>;
 
+const STEM_LETTERS: usize = 6;
+
 static STOP_WORDS: LazyLock<Terms> = LazyLock::new(|| {
     "a an the and or but if then than that this these those there here it its is are was were be been being am do does \
      did done doing has have had having of to in on at by for from with into onto as so such via per i you we they he she \
@@ -52,35 +54,47 @@ pub fn stem(word: &str) -> &str {
     {
         stem = &stem[..stem.len() - 1];
     }
-    stem.char_indices().nth(6).map_or(stem, |(end, _)| &stem[..end])
+    match stem.get(..STEM_LETTERS) {
+        Some(start) if start.is_ascii() => start,
+        _ => stem.char_indices().nth(STEM_LETTERS).map_or(stem, |(end, _)| &stem[..end]),
+    }
+}
+
+/// Where the run of letters and digits that begins at `start` ends, and whether it is plain lower-case ASCII.
+fn word_at(text: &str, start: usize) -> (usize, bool) {
+    let plain = text.as_bytes()[start..].iter().take_while(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9')).count();
+    let rest = &text[start + plain..];
+    let other = rest.find(|c: char| !c.is_alphanumeric() || is_cjk(c)).unwrap_or(rest.len());
+    (start + plain + other, other == 0)
 }
 
 /// Calls `each` with every term of NFC `text` in order, and the offset at which it starts.
 pub fn scan(text: &str, mut each: impl FnMut(Term, usize)) {
-    let mut word = String::new();
-    let mut start = 0;
-    let mut previous: Option<(usize, char)> = None;
-    for (at, c) in text.char_indices().chain([(text.len(), ' ')]) {
-        let wide = !c.is_ascii() && is_cjk(c);
-        if c.is_alphanumeric() && !wide {
-            if word.is_empty() {
-                start = at;
+    // Hiragana is mostly grammar.
+    let is_kana = |c: char| ('\u{3040}'..='\u{309f}').contains(&c);
+    let (stop_words, mut lowered, mut at) = (&*STOP_WORDS, String::new(), 0);
+    while let Some(c) = text[at..].chars().next() {
+        let start = at;
+        at += c.len_utf8();
+        if !c.is_ascii() && is_cjk(c) {
+            if let Some(next) = text[at..].chars().next().filter(|next| is_cjk(*next))
+                && !(is_kana(c) && is_kana(next))
+            {
+                each(hash(&text[start..at + next.len_utf8()]), start);
             }
-            push_lowercase(&mut word, c);
-        } else if !word.is_empty() {
-            if !STOP_WORDS.contains(&hash(&word)) {
-                each(hash(stem(&word)), start);
+        } else if c.is_alphanumeric() {
+            let (end, is_lower) = word_at(text, start);
+            let mut word = &text[start..end];
+            if !is_lower {
+                lowered.clear();
+                word.chars().for_each(|c| push_lowercase(&mut lowered, c));
+                word = &lowered;
             }
-            word.clear();
+            if !stop_words.contains(&hash(word)) {
+                each(hash(stem(word)), start);
+            }
+            at = end;
         }
-        // Hiragana is mostly grammar.
-        let is_kana = |c: char| ('\u{3040}'..='\u{309f}').contains(&c);
-        if let Some((from, before)) = previous.filter(|_| wide)
-            && !(is_kana(before) && is_kana(c))
-        {
-            each(hash(&text[from..at + c.len_utf8()]), from);
-        }
-        previous = wide.then_some((at, c));
     }
 }
 
