@@ -10,6 +10,7 @@ use crate::memory::INDEX;
 use crate::rewrite::{Change, Effect, Quote};
 use crate::text::closest::{closest, statements};
 use crate::text::markdown::heading;
+use crate::text::sentences::clauses;
 use crate::text::terms::{Terms, coverage, terms};
 
 /// The share of its words that each of two sentences has in the other. With an order, a false alarm costs less than a miss.
@@ -149,5 +150,13 @@ fn trades_a_negation(old: &str, new: &str) -> bool {
     let has = |side: Mark| parts.iter().any(|(mark, text)| *mark == side && has_negation(text));
     let differs = has_negation(old) != has_negation(new)
         || (coverage(&was, &is) >= ALIKE && has(Mark::Removed) != has(Mark::Added));
-    differs && is.len() > 2 && coverage(&is, &was) >= ALIKE
+    differs && is.len() > 2 && coverage(&is, &was) >= ALIKE && !only_drops_negated_clauses(old, &is)
+}
+
+/// A short form of a long sentence may leave out whatever had a negation, and so reverse nothing.
+fn only_drops_negated_clauses(old: &str, is: &Terms) -> bool {
+    let negated = clauses(old).into_iter().map(|range| &old[range]).filter(|clause| has_negation(clause));
+    let negated: Vec<Terms> = negated.map(terms).collect();
+    let is_gone = |clause: &Terms| coverage(clause, is).max(coverage(is, clause)) < ALIKE;
+    coverage(&terms(old), is) < ALIKE_ORDERS && !negated.is_empty() && negated.iter().all(is_gone)
 }

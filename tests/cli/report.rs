@@ -59,6 +59,17 @@ fn a_value_that_only_moved_to_the_next_sentence_is_no_reversal() {
 }
 
 #[test]
+fn a_short_form_reverses_a_long_rule_only_if_the_negated_clause_stays() {
+    let old = "Always feed syrup in the evening, since robber wasps never fly at dusk, and neighbours do not complain about stings.";
+    for (new, is_reversal) in [("Always feed syrup in the evening.", false), ("Robber wasps fly at dusk.", true)] {
+        let sandbox = Sandbox::indexed(&[("feed.md", note("feed", "project", old))]);
+        let notes = json!([{"target": "feed.md", "body": [{"text": new}]}]);
+        sandbox.operate(json!({"op": "reshape", "sources": ["feed.md"], "notes": notes}));
+        assert_eq!(sandbox.read("out.report/report.md").contains("Rules decided for you"), is_reversal, "{new}");
+    }
+}
+
+#[test]
 fn a_conflict_is_two_sentences() {
     let sandbox = hive();
     let conflict = json!({"spans": ["feeding.md", "log.md"], "question": "How much syrup?"});
