@@ -8,6 +8,8 @@ mod values;
 
 use std::ops::Range;
 
+use percent_encoding::{CONTROLS, utf8_percent_encode};
+
 pub use place::Place;
 pub use values::in_frontmatter;
 
@@ -58,6 +60,8 @@ pub struct Link {
     pub line: usize,
     /// It is a link only if it resolves: a mention, or anything in a code span.
     pub tentative: bool,
+    /// What stands before a mention on its line, which may be the start of a name with spaces.
+    pub lead: String,
 }
 
 impl Link {
@@ -73,6 +77,7 @@ impl Link {
             setting: Setting::Prose,
             line: 0,
             tentative,
+            lead: String::new(),
         }
     }
 
@@ -83,6 +88,24 @@ impl Link {
             *range = range.start + by..range.end + by;
         }
         self
+    }
+
+    /// The mentions that this one would be with some of the words before it, longest first.
+    pub(super) fn with_lead(&self) -> impl Iterator<Item = Self> {
+        mention::starts_in(&self.lead).map(|start| {
+            let (before, words) = self.lead.split_at(start);
+            let range = self.range.start.saturating_sub(words.len())..self.range.end;
+            let setting = if before.ends_with('`') { Setting::Code } else { self.setting.clone() };
+            let longer = Self::new(self.kind, &format!("{words}{}", self.target), range);
+            Self { setting, line: self.line, anchor: self.anchor.clone(), ..longer }
+        })
+    }
+
+    /// `path` as its new destination. If it had letters beyond ASCII as `%C3%A9`, so has this.
+    pub fn destination(&self, path: &str) -> String {
+        let plain = destination(path);
+        let was_encoded = !self.target.is_ascii() && self.target_range.len() > destination(&self.target).len();
+        if was_encoded { utf8_percent_encode(&plain, CONTROLS).to_string() } else { plain }
     }
 
     pub fn is_code(&self) -> bool {

@@ -14,6 +14,7 @@ mod resolve;
 pub mod retired;
 pub mod stamp;
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::sync::{Arc, OnceLock};
@@ -149,6 +150,11 @@ impl Memory {
         self.resolver().resolve(from, link)
     }
 
+    /// A mention is found by its last word. This is all of it, where a note's name has spaces.
+    pub fn whole<'l>(&self, from: &str, link: &'l Link) -> Cow<'l, Link> {
+        self.resolver().widened(from, link).map_or(Cow::Borrowed(link), Cow::Owned)
+    }
+
     /// How to write the target of `link`, standing in `from`, so that it leads exactly to `to` and keeps its style.
     pub fn spell(&self, from: &str, link: &Link, to: &str) -> String {
         let relative = path::relative(from, to);
@@ -156,7 +162,7 @@ impl Memory {
             self.file(to).and_then(|note| note.name()).filter(|name| !name.contains([' ', '|', '#', '[', ']']));
         let (bare, stem) = (path::without_extension(&relative), path::stem(to));
         let choices: Vec<String> = match link.kind {
-            Kind::Markdown => return link::destination(&relative),
+            Kind::Markdown => return link.destination(&relative),
             Kind::Mention => match self.place.split(from, &link.target) {
                 Some((folder, _)) if folder.ends_with('\\') => vec![format!("{folder}{}", to.replace('/', "\\"))],
                 Some((folder, _)) => vec![format!("{folder}{to}")],
@@ -179,7 +185,7 @@ impl Memory {
         let mut prose = text.to_owned();
         for link in link::scan(text) {
             if self.resolve(from, &link).is_note_link(&link) {
-                for range in link.markup() {
+                for range in self.whole(from, &link).markup() {
                     prose.replace_range(range.clone(), &" ".repeat(range.len()));
                 }
             }

@@ -1,6 +1,8 @@
 //! Where a link leads: exactly first, then loosely, and never by a guess between two notes.
 
-use rustc_hash::FxHashMap;
+use std::sync::OnceLock;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::frontmatter::MERGED_FROM;
 use super::link::{Kind, Link, Place, Setting};
@@ -43,6 +45,10 @@ type Table = FxHashMap<String, Vec<String>>;
 pub struct Resolver {
     place: Place,
     paths: FxHashMap<String, String>,
+    /// The same, as a system that ignores letter case sees them.
+    folded: OnceLock<Table>,
+    /// What follows the last space, for each note whose path has one.
+    tails: FxHashSet<String>,
     names: Table,
     stems: Table,
     /// Images and other files, which an embed names without their folder.
@@ -78,6 +84,7 @@ impl Resolver {
                 add(&mut resolver.attachments, nfc(path::stem(path)).into_owned(), path);
                 continue;
             }
+            resolver.tails.extend(path.rsplit_once(' ').map(|(_, tail)| nfc(tail).into_owned()));
             let name = note.and_then(|note| note.name());
             add(&mut resolver.stems, nfc(path::stem(path)).into_owned(), path);
             name.into_iter().for_each(|name| add(&mut resolver.names, nfc(name).into_owned(), path));
@@ -96,12 +103,39 @@ impl Resolver {
         self.paths.get(path).or_else(|| self.paths.get(nfc(path).as_ref())).map(String::as_str)
     }
 
+    fn in_any_case(&self, path: &str) -> &[String] {
+        let table = self.folded.get_or_init(|| {
+            let mut table = Table::default();
+            for (_, path) in self.paths.iter().filter(|(key, path)| key == path) {
+                table.entry(fold(path)).or_default().push(path.clone());
+            }
+            table
+        });
+        table.get(&fold(path)).map_or(&[], Vec::as_slice)
+    }
+
+    /// `link` with the words before it, if it is only the end of a note's name or path.
+    pub fn widened(&self, from: &str, link: &Link) -> Option<Link> {
+        let ends_a_name = || !self.tails.is_empty() && self.tails.contains(&nfc(&link.target).replace('\\', "/"));
+        let may_end_a_path = || link.target.contains(['/', '\\']) && self.place.has_space();
+        if link.lead.is_empty() || !(ends_a_name() || may_end_a_path()) {
+            return None;
+        }
+        let target = |longer: &Link| self.by_path(from, longer.kind, &path::unescaped(&longer.target));
+        link.with_lead().find(|longer| matches!(target(longer), Some(Target::Exact(_))))
+    }
+
     pub fn resolve(&self, from: &str, link: &Link) -> Target<'_> {
-        let written = link.target.as_str();
-        if !written.contains('\\') || self.on_disk(&path::join(from, written)).is_some() {
+        let widened = self.widened(from, link);
+        let link = widened.as_ref().unwrap_or(link);
+        let (written, exists) =
+            (link.target.as_str(), |written: &str| self.on_disk(&path::join(from, written)).is_some());
+        if !written.contains('\\') || exists(written) {
             return self.resolve_as(from, link, written);
         }
-        let plain = path::unescaped(written);
+        // In `ops\_old.md` the backslash may be an escape or a separator.
+        let plain =
+            Some(written.replace('\\', "/")).filter(|plain| exists(plain)).unwrap_or_else(|| path::unescaped(written));
         let parts_folders = plain.matches('/').count() > written.matches('/').count();
         match self.resolve_as(from, link, &plain) {
             // Such a link opens on Windows alone.
@@ -148,7 +182,7 @@ impl Resolver {
         let joined = path::join(from, written);
         joined.contains('/')
             && written.contains('/')
-            && self.on_disk(path::parent(&joined)).is_none()
+            && self.in_any_case(path::parent(&joined)).is_empty()
             && self.place.split(from, written).is_none()
     }
 
@@ -195,6 +229,9 @@ impl Resolver {
         }
         let from_top = self.on_disk(&path::join("", written));
         if kind == Kind::Markdown {
+            if let [only] = self.in_any_case(&joined) {
+                return Some(Target::Loose(only));
+            }
             let foreign = self.is_in_foreign_folder(from, written);
             return from_top.map(Target::Loose).or(foreign.then_some(Target::Elsewhere));
         }

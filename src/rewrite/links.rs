@@ -142,6 +142,7 @@ impl Relinker<'_> {
     /// `from` is the file that the link was written in, or `None` for new text.
     fn follow(&self, site: &Site, link: &Link, from: Option<&str>) -> Vec<Replacement> {
         let (is_new_text, from, now_in) = (from.is_none(), from.unwrap_or(site.path), site.path);
+        let link = &*self.context.before.whole(from, link);
         let home_in = |note: &str| site.anchors.home(note, link.anchor(site.text)?);
         if link.target.is_empty() {
             let home = home_in(from).filter(|_| !is_new_text);
@@ -160,6 +161,12 @@ impl Relinker<'_> {
         }
         let home = home_in(old);
         let to = home.as_ref().map_or_else(|| self.set.destination(old), |home| home.path);
+        // The index is about to get the name that Claude Code loads.
+        let to = if !link.tentative && to.eq_ignore_ascii_case(INDEX) && !self.after.notes.contains_key(to) {
+            INDEX
+        } else {
+            to
+        };
         let is_right = is == Target::Exact(to) || (is == Target::Loose(to) && was == is && !site.repair);
         if let Some(home) = &home {
             return self.to_anchor(site, link, home, is_right);
@@ -225,7 +232,7 @@ pub fn from_index(memory: &Memory, text: &str, note: &str) -> String {
         Some(to) => (memory.resolve(note, link) != Target::Exact(to)).then(|| respelled(memory, note, link, to)),
         None => relocated(link, INDEX, note),
     };
-    replace(text, link::scan(text).iter().filter_map(replacement).collect())
+    replace(text, link::scan(text).iter().filter_map(|link| replacement(&memory.whole(INDEX, link))).collect())
 }
 
 /// `note` with each link leading to the file of `memory` that `home` names for it, if it names one.
@@ -234,7 +241,8 @@ pub fn retargeted<'h>(note: &Arc<Note>, memory: &Memory, home: impl Fn(&Link) ->
     let replacement = |link: &Link| {
         // The tail of a name that is partly CJK is no name of its own.
         let to = home(link).filter(|_| named.insert(link.range.end))?;
-        (memory.resolve(&note.path, link).path() != Some(to)).then(|| respelled(memory, &note.path, link, to))
+        (memory.resolve(&note.path, link).path() != Some(to))
+            .then(|| respelled(memory, &note.path, &memory.whole(&note.path, link), to))
     };
     replaced(note, note.links().iter().filter_map(replacement).collect())
 }

@@ -1,3 +1,5 @@
+mod spellings;
+
 use crate::support::*;
 
 #[test]

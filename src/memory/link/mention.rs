@@ -3,12 +3,15 @@
 use std::ops::Range;
 
 use super::{Kind, Link, Setting, ahead, behind, last_line};
+use crate::memory::path;
 use crate::text::is_cjk;
 
 /// Chinese and Japanese put no space before a name, which may start after a particle or a word like "see".
 const LEADING_WORDS: &str = "はをにのとがもでへやば见見看考照在阅読读和与及";
 /// A name holds few such words itself, and each is one more name to look up.
 const MOST_LEADING_WORDS: usize = 8;
+/// In bytes. No name has more before its last space.
+const LONGEST_LEAD: usize = 120;
 /// Programs that take a file, and that are no words of a sentence.
 const PROGRAMS: [&str; 12] = ["cat", "cp", "grep", "ls", "mv", "nano", "nvim", "pandoc", "rm", "vi", "vim", "wc"];
 
@@ -49,21 +52,48 @@ fn ending_at(text: &str, dot: usize) -> Vec<Link> {
     let mut starts: Vec<usize> = led.take(MOST_LEADING_WORDS).map(|(at, word)| at + word.len()).chain([0]).collect();
     starts.extend(Some(latin).filter(|at| !starts.contains(at) && name[*at..].starts_with(char::is_alphanumeric)));
 
-    let setting = if leads_to_argument(last_line(lead)) { Setting::Command } else { Setting::Prose };
+    let lead = last_line(lead);
+    let setting = if leads_to_argument(lead) || ends_in_path(lead) { Setting::Command } else { Setting::Prose };
+    let lead = if lead.ends_with(' ') {
+        &lead[lead.ceil_char_boundary(lead.len().saturating_sub(LONGEST_LEAD))..]
+    } else {
+        ""
+    };
     let anchor = after.strip_prefix('#').map(|rest| {
         let length = rest.len() - rest.trim_start_matches(|c: char| c.is_alphanumeric() || "-_%^".contains(c)).len();
         end + 1..end + 1 + length
     });
     let names = starts.into_iter().map(|at| &name[at..]).filter(|name| !name.is_empty() && !name.starts_with("//"));
-    let mention = |name: &str| {
-        let range = dot - name.len()..end;
+    let mention = |own: &str| {
+        let range = dot - own.len()..end;
         Link {
+            lead: if own == name { lead.to_owned() } else { String::new() },
             setting: setting.clone(),
             anchor: anchor.clone(),
             ..Link::new(Kind::Mention, &text[range.clone()], range)
         }
     };
     names.map(mention).collect()
+}
+
+/// Where in `lead` a name or path may start. Only a drive, which comes first, has a colon.
+pub fn starts_in(lead: &str) -> impl Iterator<Item = usize> {
+    let words = lead.match_indices(is_name_char).map(|(at, _)| at).filter(|at| !lead[..*at].ends_with(is_name_char));
+    words.filter(|at| lead[*at..].rfind(':').is_none_or(|colon| colon == 1))
+}
+
+/// Whether `lead` ends in a path that goes on past a space, as in `~/Old plan.md` or `"C:\My old plan.md"`.
+fn ends_in_path(lead: &str) -> bool {
+    let is_path = |text: &str| {
+        let is_rooted = path::is_absolute(text) || text.starts_with("./") || text.starts_with("../");
+        is_rooted && text.contains(['/', '\\']) && !text.split(' ').any(path::has_extension)
+    };
+    let Some(lead) = lead.strip_suffix(' ').filter(|lead| lead.ends_with(is_name_char) && !lead.ends_with('.')) else {
+        return false;
+    };
+    let word = lead.rsplit([' ', '(', '\'']).next().unwrap_or(lead);
+    let quoted = lead.rsplit_once('"').filter(|(before, _)| before.matches('"').count() % 2 == 0);
+    word.ends_with('\\') || is_path(word) || quoted.is_some_and(|(_, open)| is_path(open))
 }
 
 fn ends_in_url(before: &str) -> bool {

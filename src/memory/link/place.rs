@@ -26,6 +26,10 @@ impl Place {
         Self { parts: parts(&root).into_iter().map(str::to_owned).collect(), drive }
     }
 
+    pub fn has_space(&self) -> bool {
+        self.parts.iter().any(|part| part.contains(' '))
+    }
+
     /// Whether `written`, from the top of the disk, is this folder in one of the ways that its system has to say so.
     fn is_at(&self, written: &[&str]) -> bool {
         let Some(drive) = &self.drive else {

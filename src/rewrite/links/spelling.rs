@@ -4,11 +4,12 @@ use super::Replacement;
 use crate::memory::link::{self, Kind, Link, Setting};
 use crate::memory::{Memory, path};
 
-/// A bare mention cannot hold a space, so it becomes a link where the new name has one.
+/// A bare mention that gains a space would be hard to read, so it becomes a link.
 pub fn respelled(memory: &Memory, from: &str, link: &Link, to: &str) -> Replacement {
     let spelling = memory.spell(from, link, to);
     let is_lost = link.kind == Kind::Mention
         && link.setting != Setting::Command
+        && !link.target.contains(' ')
         && link::scan(&spelling).first().is_none_or(|mention| mention.target != spelling);
     (
         link.target_range.clone(),
@@ -27,7 +28,7 @@ pub fn relocated(link: &Link, from: &str, now_in: &str) -> Option<Replacement> {
     (is_link && path::parent(from) != path::parent(now_in) && !path::is_absolute(&link.target)).then(|| {
         let moved = path::relative(now_in, &path::join(from, &path::unescaped(&link.target)));
         let slash = if link.target.ends_with('/') && !moved.ends_with('/') { "/" } else { "" };
-        (link.target_range.clone(), link::destination(&moved) + slash)
+        (link.target_range.clone(), link.destination(&moved) + slash)
     })
 }
 
