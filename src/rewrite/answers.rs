@@ -82,12 +82,24 @@ pub fn settle(
     (questions, changes)
 }
 
-/// A notice for each side of a conflict that the folder does not have.
-pub fn unknown_sides(context: &Context, conflicts: &[Conflict]) -> Vec<String> {
-    let sides = conflicts.iter().zip(1..).flat_map(|(conflict, id)| conflict.spans.iter().map(move |span| (id, span)));
-    let unknown =
-        sides.filter(|(_, span): &(usize, &String)| context.span(span).is_err() && context.passage(span).is_none());
-    unknown.map(|(id, span)| format!("conflict {id} cites {span}, which does not exist")).collect()
+/// What a conflict cites in vain, and what an answer left as it was. `changes` are those of the answers.
+pub fn notices(context: &Context, questions: &[Question], changes: &[Change]) -> Vec<String> {
+    let is_unknown = |span: &&String| context.span(span).is_err() && context.passage(span).is_none();
+    let stays = |side: &&Quote| {
+        !Change::overruled(changes).any(|old| old.file == side.file && (old.line..=old.last_line).contains(&side.line))
+    };
+    let mut notices = Vec::new();
+    for Question { id, spans, sentences, answer, problem, .. } in questions {
+        notices.extend(problem.iter().map(|why| format!("conflict {id} is still open, though you answered it: {why}")));
+        let unknown = spans.iter().filter(is_unknown);
+        notices.extend(unknown.map(|span| format!("conflict {id} cites {span}, which does not exist")));
+        if matches!(answer, Some(Answer::First | Answer::Second)) {
+            let further = sentences.iter().skip(2).filter(|side| side.speaker.is_none()).filter(stays);
+            notices
+                .extend(further.map(|side| format!("conflict {id} also cites {}, which stays as it is", side.span())));
+        }
+    }
+    notices
 }
 
 fn commit((drafts, own): Settlement, set: &mut ChangeSet, changes: &mut Vec<Change>) {

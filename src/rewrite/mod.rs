@@ -76,14 +76,10 @@ pub fn rewrite(before: &Memory, secrets: &Secrets, plan: &Plan, options: &Option
     operations.extend(index.verdict);
     bookkeeping.extend(index.upkeep);
     record_item_decisions(&mut operations, options);
-    let unsettled = conflicts.iter().filter_map(|conflict| {
-        Some(format!("conflict {} is still open, though you answered it: {}", conflict.id, conflict.problem.as_ref()?))
-    });
     let notices = index
         .notices
         .into_iter()
-        .chain(unsettled)
-        .chain(answers::unknown_sides(&context, &plan.conflicts))
+        .chain(answers::notices(&context, &conflicts, &bookkeeping))
         .chain(growth_notice(before, &index.after))
         .chain(suggestions::notices(&context, &plan.suggestions, &set))
         .collect();

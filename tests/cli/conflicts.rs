@@ -159,3 +159,32 @@ fn a_side_that_does_not_exist_is_named() {
     let said = sandbox.run("rewrite memory --out out --plan plan.json").ok().err;
     assert!(said.contains("conflict 1 cites z.md:7, which does not exist"), "{said}");
 }
+
+#[test]
+fn a_third_side_that_stays_is_named() {
+    let sandbox = folder(FIVE);
+    let conflict = json!({"spans": ["a.md", "b.md", "c.md:7"], "question": "How often do webhooks retry?"});
+    sandbox.apply_plan(json!({"conflicts": [conflict]}), "");
+    assert!(sandbox.run("review out --answer 1=second").ok().err.contains("also cites c.md:7, which stays"));
+}
+
+#[test]
+fn a_description_loses_only_the_brackets_that_held_the_losing_fact() {
+    let sandbox = folder("");
+    let head = "---\ndescription: Check each partner's delivery log (`retry_v1`) before a release\n---\n\n";
+    sandbox.write(
+        "memory/a.md",
+        format!("{head}Webhooks retry 5 times, by `retry_v1`. Partners read the delivery log.\n"),
+    );
+    sandbox.apply_plan(plan(json!([])), "");
+    promises::review(&sandbox, "--answer 1=second");
+    assert!(sandbox.read("out/a.md").contains("delivery log before a release"), "{}", sandbox.read("out/a.md"));
+}
+
+#[test]
+fn a_conflict_copy_is_shown_by_the_sentence_that_differs() {
+    let sandbox = folder(FIVE);
+    sandbox.write("memory/a (1).md", note("a", "project", &format!("{FIVE} Except on Tuesdays.")));
+    let sides = &sandbox.json("rewrite memory")["conflicts"][0]["sentences"];
+    assert_eq!([&sides[0]["text"], &sides[1]["text"]], [FIVE, "Except on Tuesdays."]);
+}

@@ -156,7 +156,7 @@ impl<'a> Overruled<'a> {
                 continue;
             }
             has_changed = true;
-            match self.swapped(phrase) {
+            match self.swapped(phrase).or_else(|| self.without_stale_aside(phrase)) {
                 Some(new) => kept.push(new),
                 None => changes
                     .extend(self.sources.iter().find(says_it).and_then(|note| self.set_aside(note, phrase, changes))),
@@ -165,6 +165,17 @@ impl<'a> Overruled<'a> {
         let mut seen = std::collections::BTreeSet::new();
         kept.retain(|phrase| seen.insert(phrase.clone()));
         has_changed.then(|| kept.join("; ").replace(".; ", ". "))
+    }
+
+    /// `phrase` less a remark in brackets, if that is all that is stale in it.
+    fn without_stale_aside(&self, phrase: &str) -> Option<String> {
+        phrase.match_indices(" (").find_map(|(start, _)| {
+            let aside = &phrase[start..=start + phrase[start..].find(')')?];
+            let lost = self.live_facts.lacks(aside);
+            let rest = phrase.replacen(aside, "", 1);
+            (!lost.is_empty() && lost.iter().all(|fact| self.old_facts.has(fact)) && !self.is_stale(&rest))
+                .then_some(rest)
+        })
     }
 
     fn set_aside(&self, note: &Note, phrase: &str, changes: &[Change]) -> Option<Change> {
