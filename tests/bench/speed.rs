@@ -84,13 +84,10 @@ fn main() {
             );
             println!("  check takes {:.2} of that", own / theirs);
         }
-        time(
-            "rewrite --plan, backstop",
-            dir,
-            PROGRAM,
-            &format!("rewrite {folder} --out out --plan {corpus}/plans/backstop.json"),
-            15,
-        );
+        for plans in ["plans", "plans-v2"] {
+            let arguments = format!("rewrite {folder} --out out --plan {corpus}/{plans}/backstop.json");
+            time(&format!("rewrite --plan, backstop, {plans}"), dir, PROGRAM, &arguments, 15);
+        }
     }
     time("hook session-end", dir, PROGRAM, "hook session-end --provider offline", 15);
 
