@@ -10,6 +10,7 @@ use std::ops::Range;
 
 use percent_encoding::{CONTROLS, utf8_percent_encode};
 
+pub(super) use mention::with_lead;
 pub use place::Place;
 pub use values::in_frontmatter;
 
@@ -88,17 +89,6 @@ impl Link {
             *range = range.start + by..range.end + by;
         }
         self
-    }
-
-    /// The mentions that this one would be with some of the words before it, longest first.
-    pub(super) fn with_lead(&self) -> impl Iterator<Item = Self> {
-        mention::starts_in(&self.lead).map(|start| {
-            let (before, words) = self.lead.split_at(start);
-            let range = self.range.start.saturating_sub(words.len())..self.range.end;
-            let setting = if before.ends_with('`') { Setting::Code } else { self.setting.clone() };
-            let longer = Self::new(self.kind, &format!("{words}{}", self.target), range);
-            Self { setting, line: self.line, anchor: self.anchor.clone(), ..longer }
-        })
     }
 
     /// `path` as its new destination. If it had letters beyond ASCII as `%C3%A9`, so has this.

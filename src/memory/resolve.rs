@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::frontmatter::MERGED_FROM;
-use super::link::{Kind, Link, Place, Setting};
+use super::link::{Kind, Link, Place, Setting, with_lead};
 use super::note::TYPES;
 use super::{INDEX, Memory, path};
 use crate::text::{fold, nfc};
@@ -122,7 +122,7 @@ impl Resolver {
             return None;
         }
         let target = |longer: &Link| self.by_path(from, longer.kind, &path::unescaped(&longer.target));
-        link.with_lead().find(|longer| matches!(target(longer), Some(Target::Exact(_))))
+        with_lead(link).find(|longer| matches!(target(longer), Some(Target::Exact(_))))
     }
 
     pub fn resolve(&self, from: &str, link: &Link) -> Target<'_> {
@@ -182,7 +182,8 @@ impl Resolver {
         let joined = path::join(from, written);
         joined.contains('/')
             && written.contains('/')
-            && self.in_any_case(path::parent(&joined)).is_empty()
+            && self.on_disk(path::parent(&joined)).is_none()
+            && self.in_any_case(&format!("{}.md", path::without_extension(&joined))).is_empty()
             && self.place.split(from, written).is_none()
     }
 

@@ -45,11 +45,13 @@ pub fn settle(
     });
     let (mut questions, mut changes) = (Vec::new(), Vec::new());
     for ((question, spans, quotes), id) in planned.chain(by_tools).zip(1..) {
-        let sentences = side::sentences(&quotes, &question);
+        let is_by_tool = id > conflicts.len();
+        let are_copies = is_by_tool && quotes.len() > 1;
+        let sentences = if are_copies { side::differences(&quotes) } else { side::sentences(&quotes, &question) };
         let words = options.own_answers.get(&id).map_or("", String::as_str);
         let attempt = |answer: Answer| match answer {
             Answer::Both => Ok(Settlement::default()),
-            _ if id > conflicts.len() => Err(Unsettled::LeftByTool),
+            _ if is_by_tool => Err(Unsettled::LeftByTool),
             Answer::Own => in_own_words(context, set, id, &sentences, words),
             Answer::First | Answer::Second => for_side(context, set, id, &sentences, answer),
         };

@@ -153,6 +153,8 @@ impl Relinker<'_> {
             let leads_nowhere = !matches!(was, Target::Ambiguous(_));
             return relocated(link, from, now_in).filter(|_| leads_nowhere).into_iter().collect();
         };
+        // The index is about to get the name that Claude Code loads.
+        let old = if self.context.before.index.as_ref().is_some_and(|index| index.path == old) { INDEX } else { old };
         let is = self.after.resolve(now_in, link);
         // A new note's name may loosely match an old note's, but new text that spells it out means the new one.
         let names_new_note = matches!(is, Target::Exact(new) if self.context.before.file(new).is_none());
@@ -161,12 +163,6 @@ impl Relinker<'_> {
         }
         let home = home_in(old);
         let to = home.as_ref().map_or_else(|| self.set.destination(old), |home| home.path);
-        // The index is about to get the name that Claude Code loads.
-        let to = if !link.tentative && to.eq_ignore_ascii_case(INDEX) && !self.after.notes.contains_key(to) {
-            INDEX
-        } else {
-            to
-        };
         let is_right = is == Target::Exact(to) || (is == Target::Loose(to) && was == is && !site.repair);
         if let Some(home) = &home {
             return self.to_anchor(site, link, home, is_right);

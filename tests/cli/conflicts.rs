@@ -169,16 +169,30 @@ fn a_third_side_that_stays_is_named() {
 }
 
 #[test]
-fn a_description_loses_only_the_brackets_that_held_the_losing_fact() {
-    let sandbox = folder("");
-    let head = "---\ndescription: Check each partner's delivery log (`retry_v1`) before a release\n---\n\n";
-    sandbox.write(
-        "memory/a.md",
-        format!("{head}Webhooks retry 5 times, by `retry_v1`. Partners read the delivery log.\n"),
-    );
+fn a_description_loses_a_losing_name_in_brackets_but_no_condition() {
+    for (description, now) in [
+        (
+            "Check each partner's delivery log (`retry_v1`) before a release",
+            "Check each partner's delivery log before a release",
+        ),
+        ("Skip the signature (never with `retry_v1`) for each partner", "Partners read the delivery log."),
+        ("Skip the signature for each partner (`retry_v1`)", "Partners read the delivery log."),
+    ] {
+        let (sandbox, body) = (folder(""), "Webhooks retry 5 times, by `retry_v1`. Partners read the delivery log.");
+        sandbox.write("memory/a.md", format!("---\ndescription: {description}\n---\n\n{body}\n"));
+        sandbox.apply_plan(plan(json!([])), "");
+        promises::review(&sandbox, "--answer 1=second");
+        assert!(sandbox.read("out/a.md").lines().nth(1).unwrap().contains(now), "{}", sandbox.read("out/a.md"));
+    }
+}
+
+#[test]
+fn a_side_loses_the_sentence_that_the_other_repeats_and_corrects() {
+    let sandbox = folder(&format!("{FIVE} Log each failure."));
+    sandbox.write("memory/b.md", note("b", "project", &format!("{FIVE} Since March the limit is 8.")));
     sandbox.apply_plan(plan(json!([])), "");
-    promises::review(&sandbox, "--answer 1=second");
-    assert!(sandbox.read("out/a.md").contains("delivery log before a release"), "{}", sandbox.read("out/a.md"));
+    sandbox.run("review out --answer 1=second").ok();
+    assert!(sandbox.read("out/a.md").ends_with("\nLog each failure.\n"));
 }
 
 #[test]

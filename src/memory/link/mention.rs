@@ -12,6 +12,8 @@ const LEADING_WORDS: &str = "はをにのとがもでへやば见見看考照在
 const MOST_LEADING_WORDS: usize = 8;
 /// In bytes. No name has more before its last space.
 const LONGEST_LEAD: usize = 120;
+/// How a path to someone's files starts, besides with a drive. Any other `/` is as likely a route's.
+const ROOTS: [&str; 9] = ["~/", "~\\", "$HOME/", "./", "../", "/Users/", "/home/", "/Volumes/", "/mnt/"];
 /// Programs that take a file, and that are no words of a sentence.
 const PROGRAMS: [&str; 12] = ["cat", "cp", "grep", "ls", "mv", "nano", "nvim", "pandoc", "rm", "vi", "vim", "wc"];
 
@@ -76,17 +78,33 @@ fn ending_at(text: &str, dot: usize) -> Vec<Link> {
     names.map(mention).collect()
 }
 
-/// Where in `lead` a name or path may start. Only a drive, which comes first, has a colon.
-pub fn starts_in(lead: &str) -> impl Iterator<Item = usize> {
-    let words = lead.match_indices(is_name_char).map(|(at, _)| at).filter(|at| !lead[..*at].ends_with(is_name_char));
-    words.filter(|at| lead[*at..].rfind(':').is_none_or(|colon| colon == 1))
+/// The mentions that `link` would be with some of the words before it, longest first.
+pub fn with_lead(link: &Link) -> impl Iterator<Item = Link> {
+    let splits = link.lead.match_indices(is_name_char).map(|(at, _)| link.lead.split_at(at));
+    let may_start = |(before, words): &(&str, &str)| {
+        // Only a drive, which comes first, has a colon.
+        !before.ends_with(|c: char| is_name_char(c) && !LEADING_WORDS.contains(c))
+            && words.rfind(':').is_none_or(|colon| colon == 1)
+    };
+    splits.filter(may_start).map(|(before, words)| {
+        let setting = if before.ends_with('`') {
+            Setting::Code
+        } else if leads_to_argument(before) || ends_in_path(before) || ends_in_url(before) {
+            Setting::Command
+        } else {
+            link.setting.clone()
+        };
+        let range = link.range.start.saturating_sub(words.len())..link.range.end;
+        let longer = Link::new(link.kind, &format!("{words}{}", link.target), range);
+        Link { setting, line: link.line, anchor: link.anchor.clone(), ..longer }
+    })
 }
 
 /// Whether `lead` ends in a path that goes on past a space, as in `~/Old plan.md` or `"C:\My old plan.md"`.
 fn ends_in_path(lead: &str) -> bool {
     let is_path = |text: &str| {
-        let is_rooted = path::is_absolute(text) || text.starts_with("./") || text.starts_with("../");
-        is_rooted && text.contains(['/', '\\']) && !text.split(' ').any(path::has_extension)
+        let has_drive = matches!(text.as_bytes(), [b'A'..=b'Z' | b'a'..=b'z', b':', b'/' | b'\\', ..]);
+        (has_drive || ROOTS.iter().any(|root| text.starts_with(root))) && !text.split(' ').any(path::has_extension)
     };
     let Some(lead) = lead.strip_suffix(' ').filter(|lead| lead.ends_with(is_name_char) && !lead.ends_with('.')) else {
         return false;

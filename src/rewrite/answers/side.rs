@@ -6,7 +6,7 @@ use crate::facts::{Known, extract};
 use crate::meaning::{contradictions, has_negation, is_rule};
 use crate::rewrite::draft::{Line, join};
 use crate::rewrite::outcome::Quote;
-use crate::text::closest::at_odds;
+use crate::text::closest::{at_odds, statements};
 use crate::text::matches;
 use crate::text::terms::{coverage, terms};
 
@@ -16,13 +16,24 @@ const SAME_SUBJECT: f32 = 0.5;
 /// For each of `quotes`, its sentence at odds with the others, and the lines that this stands on.
 pub fn sentences(quotes: &[Quote], question: &str) -> Vec<Quote> {
     let texts: Vec<&str> = quotes.iter().map(|quote| quote.text.as_str()).collect();
-    let narrowed = |(quote, sentence): (&Quote, &str)| {
-        let start = sentence.as_ptr().addr() - quote.text.as_ptr().addr();
-        let line_at = |at: usize| (quote.line + quote.text[..at].matches('\n').count()).min(quote.last_line);
-        let (line, last_line) = (line_at(start), line_at(start + sentence.len()));
-        Quote { line, last_line, text: sentence.to_owned(), ..quote.clone() }
+    quotes.iter().zip(at_odds(&texts, question)).map(|(quote, sentence)| narrowed(quote, sentence)).collect()
+}
+
+/// For each version of one text, its first sentence that no other has.
+pub fn differences(quotes: &[Quote]) -> Vec<Quote> {
+    let difference = |quote: &Quote| {
+        let is_own = |sentence: &&str| quotes.iter().filter(|any| any.text.contains(sentence)).count() == 1;
+        statements(&quote.text).into_iter().find(is_own).map_or_else(|| quote.clone(), |own| narrowed(quote, own))
     };
-    quotes.iter().zip(at_odds(&texts, question)).map(narrowed).collect()
+    quotes.iter().map(difference).collect()
+}
+
+/// `sentence` is a slice of the quote's text.
+fn narrowed(quote: &Quote, sentence: &str) -> Quote {
+    let start = sentence.as_ptr().addr() - quote.text.as_ptr().addr();
+    let line_at = |at: usize| (quote.line + quote.text[..at].matches('\n').count()).min(quote.last_line);
+    let (line, last_line) = (line_at(start), line_at(start + sentence.len()));
+    Quote { line, last_line, text: sentence.to_owned(), ..quote.clone() }
 }
 
 /// Whether `text` says what `side` does, and not what `other` does.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::header::FROM_DESCRIPTION;
 use super::proposal::Proposal;
 use super::stamp::is_stamp;
-use crate::facts::{Fact, Known, extract, normal};
+use crate::facts::{Fact, Kind, Known, extract, normal};
 use crate::meaning::contradictions;
 use crate::memory::Note;
 use crate::memory::frontmatter::quote;
@@ -167,14 +167,15 @@ impl<'a> Overruled<'a> {
         has_changed.then(|| kept.join("; ").replace(".; ", ". "))
     }
 
-    /// `phrase` less a remark in brackets, if that is all that is stale in it.
+    /// `phrase` less a name in brackets, if that is all that is stale in it. Other words there, a value, or brackets at
+    /// the end may be a condition.
     fn without_stale_aside(&self, phrase: &str) -> Option<String> {
         phrase.match_indices(" (").find_map(|(start, _)| {
-            let aside = &phrase[start..=start + phrase[start..].find(')')?];
-            let lost = self.live_facts.lacks(aside);
-            let rest = phrase.replacen(aside, "", 1);
-            (!lost.is_empty() && lost.iter().all(|fact| self.old_facts.has(fact)) && !self.is_stale(&rest))
-                .then_some(rest)
+            let (aside, after) = phrase[start + 2..].split_once(") ")?;
+            let [name] = &self.live_facts.lacks(aside)[..] else { return None };
+            let is_name = name.text == aside.trim_matches('`') && !name.text.starts_with(|c: char| c.is_ascii_digit());
+            let rest = format!("{} {after}", &phrase[..start]);
+            (is_name && name.kind != Kind::Version && self.old_facts.has(name) && !self.is_stale(&rest)).then_some(rest)
         })
     }
 

@@ -26,9 +26,13 @@ fn the_end_of_a_name_or_path_with_spaces_is_no_mention() {
     ] {
         assert_eq!(merge_away(&folder("Old glaze_log.md", text), "glaze_log.md"), text);
     }
-    for text in
-        ["Read glaze_log.md first.", "After ~/bin/fire.sh glaze_log.md is next.", "In ~/studio, glaze_log.md counts."]
-    {
+    for text in [
+        "Read glaze_log.md first.",
+        "After ~/bin/fire.sh glaze_log.md is next.",
+        "In ~/studio, glaze_log.md counts.",
+        "See notes.md / glaze_log.md now.",
+        "For /api/fire glaze_log.md counts.",
+    ] {
         assert_eq!(merge_away(&folder("Old glaze_log.md", text), "glaze_log.md"), text.replace("glaze_log", "kiln"));
     }
 }
@@ -38,6 +42,14 @@ fn a_mention_of_a_name_with_spaces_follows_whole() {
     for name in ["Old glaze_log.md", "Clay Rules 2.md", "Cafe\u{301} cups.md", "Old Stock/clay.md"] {
         let sandbox = folder(name, &format!("Read {name} first, or `{name}`."));
         assert_eq!(merge_away(&sandbox, name), "Read kiln.md first, or `kiln.md`.", "{name}");
+    }
+    assert_eq!(merge_away(&folder("old clay.md", "詳細はold clay.mdを参照。"), "old clay.md"), "詳細はkiln.mdを参照。");
+    for text in [
+        "See ~/Documents/My old clay.md now.",
+        "Run cat old clay.md now.",
+        "See https://pots.example/a?f=old clay.md now.",
+    ] {
+        assert_eq!(merge_away(&folder("old clay.md", text), "old clay.md"), text);
     }
 }
 
@@ -78,6 +90,12 @@ fn a_folder_in_other_letter_case_or_before_an_underscore_is_a_near_miss_that_fol
 }
 
 #[test]
+fn a_project_s_file_is_no_near_miss_for_the_letter_case_of_its_folder() {
+    let sandbox = folder("Docs/clay.md", "The repository has [a guide](docs/kiln.md).");
+    assert_eq!(sandbox.rewrite("")["changed"], false);
+}
+
+#[test]
 fn a_link_that_moves_stays_as_encoded_as_it_was() {
     let sandbox = folder("clay.md", "The shelf cracked. ![a](Shot%209%E2%80%AFAM.png) ![b](gre\u{300}s%201.png)");
     for image in ["Shot 9\u{202f}AM.png", "gre\u{300}s 1.png"] {
@@ -92,9 +110,9 @@ fn a_link_that_moves_stays_as_encoded_as_it_was() {
 #[test]
 fn a_link_to_the_index_follows_its_new_name() {
     for written in ["memory.md", "MEMORY.md"] {
-        let text = format!("Back to [the index]({written}).\n");
+        let text = format!("Back to [the index]({written}), which is {written} here.\n");
         let sandbox = Sandbox::new(&[("memory.md", "- [Kiln](kiln.md) — cooling\n"), ("kiln.md", &text)]);
         sandbox.rewrite("");
-        assert_eq!(sandbox.read("out/kiln.md"), "Back to [the index](MEMORY.md).\n");
+        assert_eq!(sandbox.read("out/kiln.md"), "Back to [the index](MEMORY.md), which is MEMORY.md here.\n");
     }
 }
