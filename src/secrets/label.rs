@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasickKind::ContiguousNFA;
+use aho_corasick::AhoCorasickKind::DFA;
 use aho_corasick::{AhoCorasick, MatchKind};
 use regex::bytes::Regex;
 
@@ -17,7 +17,7 @@ const LABELS: &str = "pass,password,passwd,passwort,passphrase,passcode,pw,pwd,s
 /// Much quicker to build than a regular expression that ignores case, and every run builds it.
 static LABEL: LazyLock<AhoCorasick> = LazyLock::new(|| {
     let mut builder = AhoCorasick::builder();
-    builder.ascii_case_insensitive(true).match_kind(MatchKind::LeftmostLongest).kind(Some(ContiguousNFA));
+    builder.ascii_case_insensitive(true).match_kind(MatchKind::LeftmostLongest).kind(Some(DFA));
     builder.build(LABELS.split(',')).expect("the labels are constants")
 });
 /// From the end of a name to its value. Group 1 is a qualifier, 2 the sign of the assignment, 3 an opening quote.
@@ -46,7 +46,7 @@ const LONGEST_NAME: usize = 60;
 const LABELS_IN_A_WORD: usize = 16;
 
 fn is_among(words: &str, word: &str) -> bool {
-    words.split(' ').any(|known| known.eq_ignore_ascii_case(word))
+    words.split_ascii_whitespace().any(|known| known.eq_ignore_ascii_case(word))
 }
 
 fn is_in_name(c: char) -> bool {
@@ -91,9 +91,9 @@ impl Label {
         let next = tail.strip_prefix('s').unwrap_or(tail);
         let ends = !next.starts_with(|c: char| c.is_ascii_alphabetic())
             || (next.starts_with(is_capital) && !label.ends_with(is_capital));
-        let is_about = pieces(tail).last().is_some_and(|last| is_among(ABOUT, last));
+        let is_about = || pieces(tail).last().is_some_and(|last| is_among(ABOUT, last));
         let is_mask = before.ends_with('<') && after.starts_with(':');
-        if !starts || !ends || is_about || is_mask || (is_among("key token", label) && is_among(NOT_SECRET, head)) {
+        if !starts || !ends || is_mask || is_about() || (is_among("key token", label) && is_among(NOT_SECRET, head)) {
             return None;
         }
         // A bare `pass` is a test's or a compiler's, and a bare `PWD` a folder.
