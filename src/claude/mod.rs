@@ -76,13 +76,17 @@ impl Claude {
             Some(name) => (name.to_owned(), "CLAUDE_CODE_PROJECT_DIR_NAME names it".to_owned()),
             None => (self.key_in_use(project), format!("it belongs to {what} {}", project.root.display())),
         };
-        Ok(Located { dir: self.config.join("projects").join(name).join("memory"), why, named_by_repository: false })
+        Ok(Located { dir: self.memory_under(&name), why, named_by_repository: false })
+    }
+
+    fn memory_under(&self, key: &str) -> PathBuf {
+        self.config.join("projects").join(key).join("memory")
     }
 
     /// Clients differ: on a mapped drive, the terminal names a project by the letter, and the desktop app by the share.
     fn key_in_use(&self, project: &Project) -> String {
         let [typed, real] = [&project.typed_root, &project.root].map(|root| key(root));
-        let has_memory = |key: &str| self.config.join("projects").join(key).join("memory").is_dir();
+        let has_memory = |key: &str| self.memory_under(key).is_dir();
         if typed != real && !has_memory(&typed) && has_memory(&real) { real } else { typed }
     }
 

@@ -49,8 +49,8 @@ pub fn summary(report: &Report) -> String {
     if !report.operations.is_empty() {
         rows.push(("Operations", report.tally()));
     }
-    let undecided: Vec<String> = undecided(report).map(|verdict| verdict.id.to_string()).collect();
     if report.operations.iter().any(|verdict| verdict.decision.is_some()) {
+        let undecided: Vec<String> = undecided(report).map(|verdict| verdict.id.to_string()).collect();
         rows.push(("Undecided", if undecided.is_empty() { "none".into() } else { some_of(&undecided, 20) }));
     }
     if decided + open + archived > 0 {

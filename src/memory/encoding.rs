@@ -59,7 +59,7 @@ impl Encoding {
     /// The nearest encoding that Claude Code can load, with one kind of line end.
     pub fn for_index(&self) -> Self {
         let bom = self.bom.filter(|charset| *charset == UTF_8);
-        Self { bom, line_end: self.line_end.filter(|end| *end != "\r"), odd_lines: None }
+        Self { bom, line_end: self.line_end.filter(|_| !self.has_lone_crs()), odd_lines: None }
     }
 
     pub fn with_line_ends(&self, text: &str) -> String {

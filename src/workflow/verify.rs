@@ -52,8 +52,8 @@ impl<'a> Verification<'a> {
             context.notices(&folder.notices());
         }
         let findings = verify(&pair.before.memory, &pair.after.memory, context.limit).with_wording();
-        if let Ok(Some((_, report))) = SavedResult::find(after, &context.state)
-            && findings.iter().any(|finding| finding.class == Class::Content)
+        if findings.iter().any(|finding| finding.class == Class::Content)
+            && let Ok(Some((_, report))) = SavedResult::find(after, &context.state)
         {
             context.observer.notice(&format!(
                 "this also lists what the rewrite changed on purpose; {} gives the reasons",

@@ -122,10 +122,10 @@ impl<'a> Removal<'a> {
     /// A label that opens the sentence stays if its line goes on, since it introduces the rest too.
     fn replace_side(&self, body: &mut Vec<Line>, at: Range<usize>, words: &str) {
         let text = join(body);
-        let label = side::label(&text[at.clone()], &self.winner.text);
         let goes_on = !text[at.end..].split('\n').next().unwrap_or("").trim().is_empty();
-        let is_needed = goes_on && !words.starts_with(label.trim_end());
-        replace(body, if is_needed { at.start + label.len()..at.end } else { at }, words);
+        let label = if goes_on { side::label(&text[at.clone()], &self.winner.text) } else { "" };
+        let kept = if words.starts_with(label.trim_end()) { 0 } else { label.len() };
+        replace(body, at.start + kept..at.end, words);
     }
 
     fn keep(&mut self, draft: Draft, was: &str) -> Result<(), Unsettled> {
