@@ -184,9 +184,8 @@ impl Memory {
     pub fn prose(&self, from: &str, text: &str) -> String {
         let mut prose = text.to_owned();
         for link in link::scan(text) {
-            let link = self.whole(from, &link);
             if self.resolve(from, &link).is_note_link(&link) {
-                for range in link.markup() {
+                for range in self.whole(from, &link).markup() {
                     prose.replace_range(range.clone(), &" ".repeat(range.len()));
                 }
             }
