@@ -79,8 +79,12 @@ impl Claude {
         Ok(Located { dir: self.memory_under(&name), why, named_by_repository: false })
     }
 
+    fn projects_dir(&self) -> PathBuf {
+        self.config.join("projects")
+    }
+
     fn memory_under(&self, key: &str) -> PathBuf {
-        self.config.join("projects").join(key).join("memory")
+        self.projects_dir().join(key).join("memory")
     }
 
     /// Clients differ: on a mapped drive, the terminal names a project by the letter, and the desktop app by the share.
@@ -109,9 +113,8 @@ impl Claude {
 
     /// The project that a folder under `projects/` belongs to, going by its transcripts.
     pub fn project_of(&self, memory: &Path) -> Option<Project> {
-        let parent = memory
-            .parent()
-            .filter(|parent| store::resolve(&self.config.join("projects")).ok().as_deref() == parent.parent())?;
+        let parent =
+            memory.parent().filter(|parent| store::resolve(&self.projects_dir()).ok().as_deref() == parent.parent())?;
         let folders =
             transcript::files(parent).into_iter().take(5).filter_map(|file| transcript::working_folder(&file));
         let is_named_after = |root: &Path| parent.file_name().is_some_and(|name| name.eq_ignore_ascii_case(key(root)));
@@ -124,7 +127,7 @@ impl Claude {
     /// Every memory folder on the machine, subagents' included.
     pub fn all_memory(&self, current: &Project) -> Vec<PathBuf> {
         let of_projects: Vec<PathBuf> =
-            children(&self.config.join("projects")).into_iter().map(|project| project.join("memory")).collect();
+            children(&self.projects_dir()).into_iter().map(|project| project.join("memory")).collect();
         let projects = of_projects
             .iter()
             .filter_map(|memory| self.project_of(&store::resolve(memory.parent()?).ok()?.join("memory")));
@@ -149,7 +152,7 @@ impl Claude {
         let keys = roots.iter().chain([&project.typed_root]).map(|root| key(root).chars().take(200).collect());
         // Editors on Windows write the drive's letter in either case.
         let keys: Vec<String> = keys.chain(self.given_name().map(str::to_owned)).map(|key| fold(&key)).collect();
-        let folders = children(&self.config.join("projects"));
+        let folders = children(&self.projects_dir());
         let likely = folders
             .iter()
             .filter_map(|folder| Some((folder, fold(folder.file_name()?.to_str()?))))

@@ -107,7 +107,7 @@ pub struct Projects<'a> {
 
 impl<'a> Projects<'a> {
     pub fn of(claude: &'a Claude, current: &Project) -> Self {
-        let projects = claude.config.join("projects");
+        let projects = claude.projects_dir();
         let mut known: Vec<Known> = children(&projects).into_iter().map(Known::at).collect();
         if !known.iter().any(|one| one.present() == Some(&current.root)) {
             let (dir, path) = (projects.join(key(&current.root)), Some(current.root.clone()));
