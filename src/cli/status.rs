@@ -124,6 +124,7 @@ fn change(record: &Record) -> String {
         Action::Apply if record.unattended => "apply (auto)",
         Action::Apply => "apply",
         Action::Undo => "undo",
+        Action::Restore => "restore",
         Action::Interrupted => "interrupted",
     };
     format!("{}, {action}: {}", when(record.time), log::files(record))

@@ -81,6 +81,11 @@ impl Basis {
         }
     }
 
+    /// The notes of `memory` that the plan names.
+    pub fn notes<'m>(&self, memory: &'m Memory) -> impl Iterator<Item = &'m Arc<Note>> {
+        self.notes.keys().filter_map(|path| memory.find(path))
+    }
+
     /// `span` may be a whole note.
     fn has_changed(&self, memory: &Memory, span: &str) -> bool {
         let path = if self.notes.contains_key(span) { span } else { Span::parse(span).path };
@@ -130,7 +135,7 @@ impl Basis {
 }
 
 /// How a copy was made, which is enough to make it again.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Recipe {
     /// The fingerprint of the source at the time.
     pub source_digest: String,

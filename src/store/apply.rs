@@ -11,16 +11,18 @@ use jiff::Timestamp;
 
 use super::file::failed;
 use super::folder::Folder;
-use super::history::{Action, Blobs, Record};
+use super::history::{Action, Blobs, REPLAY, Record, Replay};
 use super::inherited::Inherited;
 use super::saved_result::SavedResult;
 use super::transaction::{Step, Version, join_respellings};
 use crate::memory::path::is_litter;
-use crate::memory::{INDEX, Note};
+use crate::memory::{INDEX, Memory, Note};
 use crate::platform::{self, Owner};
 use crate::rewrite::Origins;
 use crate::rewrite::join::Marks;
+use crate::rewrite::replay::Recipe;
 use crate::text::digest;
+use crate::versioned::to_json;
 
 /// A change that is ready for [`super::history::History::commit`].
 pub struct Prepared {
@@ -37,6 +39,8 @@ impl Prepared {
             action,
             time,
             undoes: None,
+            restores: None,
+            moves: BTreeMap::new(),
             unattended: false,
             steps: Vec::new(),
             folders: Vec::new(),
@@ -52,6 +56,15 @@ impl Prepared {
         let digest = digest(&bytes);
         self.blobs.insert(digest.clone(), bytes);
         Version { digest, mode, modified, owner }
+    }
+
+    /// Keeps what `restore` needs to run `recipe` again on the folder as it is `before` the change.
+    fn keep_recipe(&mut self, before: &Memory, recipe: &Recipe) -> Result<()> {
+        let relied_on = recipe.basis.notes(before).chain(&before.index);
+        self.blobs.extend(relied_on.map(|note| (note.digest(), note.bytes().to_vec())));
+        let files = before.files().map(|note| (note.path.clone(), note.digest())).collect();
+        self.blobs.insert(REPLAY.into(), to_json(Replay { recipe: recipe.clone(), files })?.into_bytes());
+        Ok(())
     }
 
     /// The file as it is now, or with the `known` bytes that it had when the folder was read.
@@ -162,6 +175,8 @@ pub fn prepare_apply(
     prepared.record.joined = saved.joined.iter().flat_map(|joined| joined.marks.clone()).collect();
     origins.retain(|path, _| live.memory.file(path).is_none());
     prepared.record.origins = origins;
+    prepared.record.moves = saved.moves.clone();
+    prepared.keep_recipe(&source.memory, &saved.recipe)?;
     Ok(prepared)
 }
 

@@ -3,6 +3,9 @@
 //! A change is prepared in `history/staging`, becomes `history/pending` when the folder may be touched, and is renamed
 //! to its number when it is done.
 
+mod address;
+mod snapshot;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -18,8 +21,10 @@ use crate::rewrite::Origins;
 use crate::rewrite::join::Marks;
 use crate::rewrite::rejection::Rejection;
 use crate::{interrupt, platform};
+pub use address::{Address, Part};
+pub use snapshot::{REPLAY, REPORT_FILES, Replay, Snapshot};
 
-/// Older changes stay in the log, without the files that `undo` would need.
+/// Older changes stay in the log, without their snapshots.
 pub const SNAPSHOTS_KEPT: usize = 30;
 const RECORD: &str = "record.json";
 
@@ -28,6 +33,7 @@ const RECORD: &str = "record.json";
 pub enum Action {
     Apply,
     Undo,
+    Restore,
     /// Cut short by a crash, and then only partly taken back because its files had been edited.
     Interrupted,
 }
@@ -38,6 +44,8 @@ pub struct Record {
     pub action: Action,
     pub time: Timestamp,
     pub undoes: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restores: Option<Restored>,
     /// Made by `auto --apply`.
     pub unattended: bool,
     pub steps: Vec<Step>,
@@ -47,6 +55,9 @@ pub struct Record {
     /// What each file that it added was made from.
     #[serde(default, skip_serializing_if = "Origins::is_empty")]
     pub origins: Origins,
+    /// Where the text of each note that it removed went.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub moves: BTreeMap<String, String>,
     /// What it took from another folder.
     #[serde(default, skip_serializing_if = "Marks::is_empty")]
     pub joined: Marks,
@@ -55,7 +66,24 @@ pub struct Record {
     pub joined_from: Option<PathBuf>,
 }
 
+/// What a `restore` was asked for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+pub enum Restored {
+    #[strum(to_string = "{0}")]
+    Id(Address),
+    #[strum(to_string = "{0}")]
+    Note(String),
+}
+
 impl Record {
+    /// The later change among `records` that took all of this one back, unless that was itself taken back.
+    pub fn taken_back_by<'r>(&self, records: &'r [Record]) -> Option<&'r Record> {
+        let whole = Restored::Id(Address { change: self.id, part: None });
+        let takes_back = |later: &Record| later.undoes == Some(self.id) || later.restores.as_ref() == Some(&whole);
+        records.iter().rfind(|later| later.id > self.id && takes_back(later) && later.taken_back_by(records).is_none())
+    }
+
     /// The files that it added, changed and removed.
     pub fn files(&self) -> [Vec<&str>; 3] {
         let with = |before: bool, after: bool| {
@@ -67,7 +95,7 @@ impl Record {
     }
 }
 
-/// File contents by digest.
+/// The files of a snapshot. A version of a note is named by its digest.
 pub type Blobs = BTreeMap<String, Vec<u8>>;
 
 pub struct History<'a> {
@@ -80,8 +108,12 @@ impl<'a> History<'a> {
         Self { folder: &state.folder, dir: state.dir.join("history") }
     }
 
-    pub fn snapshot(&self, id: usize) -> PathBuf {
+    fn dir_of(&self, id: usize) -> PathBuf {
         self.dir.join(format!("{id:06}"))
+    }
+
+    pub fn snapshot<'r>(&self, record: &'r Record) -> Snapshot<'r> {
+        Snapshot { record, dir: self.dir_of(record.id) }
     }
 
     /// The oldest first.
@@ -89,7 +121,7 @@ impl<'a> History<'a> {
         let entries = fs::read_dir(&self.dir).into_iter().flatten().flatten();
         let mut ids: Vec<usize> = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect();
         ids.sort_unstable();
-        ids.into_iter().filter_map(|id| load(&self.snapshot(id).join(RECORD)).transpose()).collect()
+        ids.into_iter().filter_map(|id| load(&self.dir_of(id).join(RECORD)).transpose()).collect()
     }
 
     /// Whether a change is under way, or was when its process died.
@@ -112,7 +144,7 @@ impl<'a> History<'a> {
             } else {
                 (record.action, record.undoes) = (Action::Interrupted, None);
                 save(&pending.join(RECORD), &*record)?;
-                self.rename(&pending, &self.snapshot(record.id))?;
+                self.rename(&pending, &self.dir_of(record.id))?;
             }
         }
         transaction::remove_staged(self.folder)?;
@@ -136,13 +168,13 @@ impl<'a> History<'a> {
         record.id = records.last().map_or(1, |last| last.id + 1);
         if let Err(error) = self.attempt(&record, blobs) {
             // If only the last flush failed, the change is made.
-            if !self.snapshot(record.id).exists() {
+            if !self.dir_of(record.id).exists() {
                 self.recover(lock).with_context(|| format!("{error}\nThe change is not yet taken back. The next `memdream apply` or `memdream undo` does that"))?;
                 return Err(error);
             }
         }
         for old in records.iter().rev().skip(SNAPSHOTS_KEPT - 1) {
-            let blobs = fs::read_dir(self.snapshot(old.id))
+            let blobs = fs::read_dir(self.dir_of(old.id))
                 .into_iter()
                 .flatten()
                 .flatten()
@@ -165,6 +197,6 @@ impl<'a> History<'a> {
         interrupt::check()?;
         self.rename(&staging, &pending)?;
         transaction.run()?;
-        self.rename(&pending, &self.snapshot(record.id))
+        self.rename(&pending, &self.dir_of(record.id))
     }
 }

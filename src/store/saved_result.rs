@@ -30,6 +30,8 @@ pub struct SavedResult {
     pub recipe: Recipe,
     #[serde(default)]
     pub origins: Origins,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub moves: BTreeMap<String, String>,
     /// The files that it left alone, since git ignored them.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub ignored: BTreeSet<String>,
@@ -74,6 +76,7 @@ impl SavedResult {
             installed: None,
             ignored: before.ignored.clone(),
             origins: outcome.origins.clone(),
+            moves: outcome.moves.clone(),
             recipe: Recipe {
                 source_digest: source.own().memory.fingerprint(),
                 basis: Basis::of(before, &plan),

@@ -52,7 +52,7 @@ pub fn prepare_undo(history: &History, applied: &Record, live: &Memory, now: Tim
         bail!(
             "{} changed after it was applied, and undoing would lose that\nNothing was changed. The old files are in {}, listed in its record.json.",
             some_of(&conflicts, 5),
-            history.snapshot(applied.id).display()
+            history.snapshot(applied).dir.display()
         );
     }
     Ok(prepared)
@@ -66,7 +66,7 @@ struct Snapshot<'a> {
 
 impl Snapshot<'_> {
     fn bytes(&self, version: &Version) -> Result<Vec<u8>> {
-        let (id, dir) = (self.applied.id, self.history.snapshot(self.applied.id));
+        let (id, dir) = (self.applied.id, self.history.snapshot(self.applied).dir);
         let bytes = fs::read(dir.join(&version.digest)).ok().filter(|bytes| digest(bytes) == version.digest);
         bytes.with_context(|| {
             format!(

@@ -3,6 +3,7 @@
 pub mod discard;
 pub mod results;
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
@@ -16,7 +17,7 @@ use crate::memory::signpost::is_page;
 use crate::plan::Op;
 use crate::rewrite::rejection::Rejection;
 use crate::store::apply::prepare_apply;
-use crate::store::history::{Action, History, Record};
+use crate::store::history::{Action, History, REPORT_FILES, Record};
 use crate::store::saved_result::{self, SavedResult};
 use crate::store::state::{FolderState, Lock};
 use crate::store::{self, Folder};
@@ -51,7 +52,7 @@ pub(super) fn recover(context: &Context, state: &FolderState, lock: &Lock) -> Re
     match &record {
         Some(record) if record.action == Action::Interrupted => context.observer.warn(&format!(
             "files were edited after an interrupted apply or undo, so it was not rolled back whole; every note that it removed is back, and the old files are in {}",
-            history.snapshot(record.id).display()
+            history.snapshot(record).dir.display()
         )),
         Some(_) => context.observer.warn("an interrupted apply or undo was rolled back"),
         None => {}
@@ -84,7 +85,7 @@ pub(super) fn install(
         out.display()
     );
     refuse_newly_ignored(&saved, &live)?;
-    let prepared = prepare_apply(&live, &copy, &edited, &saved, now)?;
+    let mut prepared = prepare_apply(&live, &copy, &edited, &saved, now)?;
     refuse_newly_protected(&prepared.record, live.own(), &edited, &config)?;
     refuse_newly_held(&prepared.record, &live, &edited)?;
     let mut change = None;
@@ -92,6 +93,10 @@ pub(super) fn install(
         let state = context.state.of(&live.root);
         mention_rejected(context, &state, &live, &saved)?;
         confirm(context, attendance, &saved, &edited)?;
+        // A report that the user has deleted is no reason to refuse.
+        let report =
+            REPORT_FILES.iter().filter_map(|name| Some((name.to_string(), fs::read(report_dir.join(name)).ok()?)));
+        prepared.blobs.extend(report);
         let mut record = Record { unattended: matches!(attendance, Attendance::Unattended), ..prepared.record };
         mark_for_undo(&mut record.operations, &saved);
         change = Some(History::of(&state).commit(lock, record, &prepared.blobs)?);

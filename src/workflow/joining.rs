@@ -49,9 +49,9 @@ fn overlap(a: &Path, b: &Path) -> bool {
 /// What was joined into the folder at `root` by changes that still stand.
 fn taken(context: &Context, root: &Path) -> Result<Marks> {
     let records = History::of(&context.state.of(root)).records()?;
-    let undone: Vec<usize> = records.iter().filter_map(|record| record.undoes).collect();
-    let standing = records.into_iter().filter(|record| record.action == Action::Apply && !undone.contains(&record.id));
-    Ok(standing.flat_map(|record| record.joined).collect())
+    let standing =
+        records.iter().filter(|record| record.action == Action::Apply && record.taken_back_by(&records).is_none());
+    Ok(standing.flat_map(|record| record.joined.clone()).collect())
 }
 
 /// The folders that were joined into the one at `root`. A glob that leads into one of them follows its notes here.
