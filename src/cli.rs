@@ -13,6 +13,7 @@ mod hook;
 mod log;
 mod models;
 mod preview;
+mod restore;
 mod review;
 mod rewrite;
 mod status;
@@ -80,7 +81,10 @@ enum Command {
     /// Show how full the index is, which results wait, and what `auto` last did
     #[command(after_help = "Example:\n  memdream status ./memory")]
     Status(status::Args),
-    /// Take back the last apply
+    /// Take back one operation or piece of news, or bring back one note
+    #[command(after_help = "Examples:\n  memdream restore 3.2\n  memdream restore old-note.md ./memory --yes")]
+    Restore(restore::Args),
+    /// Take back the last apply or restore
     #[command(after_help = "Example:\n  memdream undo ./memory")]
     Undo(FolderArg),
     /// List what was applied and undone
@@ -111,6 +115,7 @@ fn run(app: &App, command: Command) -> Result<Found> {
         Command::Apply(args) => apply::run(app, &args),
         Command::Discard(args) => discard::run(app, &args),
         Command::Status(args) => status::run(app, &args),
+        Command::Restore(args) => restore::run(app, &args),
         Command::Undo(args) => undo::run(app, &args),
         Command::Log(args) => log::run(app, &args),
         Command::Auto(args) => auto::run(app, &args),

@@ -31,7 +31,7 @@ use limit::Limit;
 use link::{Kind, Link, Place};
 pub use note::Note;
 use resolve::Resolver;
-pub use resolve::{Target, loose_key};
+pub use resolve::{Target, loose_key, spelling_key};
 
 /// Counted from 1, frontmatter included.
 pub type Lines = RangeInclusive<usize>;

@@ -9,7 +9,8 @@
 //! 5. `index` brings the lists up to date, and step 4 is done for what that took out.
 //! 6. `audit` checks the promises, and `warnings` says what a reader should look at.
 //!
-//! `join` makes one folder of two before any of this, and `replay` runs a saved plan again.
+//! `join` makes one folder of two before any of this, `replay` runs a saved plan again, and `revert` takes
+//! a result back out of a folder.
 
 mod amend;
 mod answers;
@@ -32,6 +33,7 @@ mod paths;
 mod reasons;
 pub mod rejection;
 pub mod replay;
+pub mod revert;
 mod stale;
 mod warnings;
 

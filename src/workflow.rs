@@ -19,6 +19,7 @@ pub mod pair;
 mod planning;
 mod preview;
 mod project;
+pub mod restore;
 pub mod review;
 pub mod rewrite;
 mod transcripts;

@@ -84,7 +84,7 @@ pub fn sentences_in(memory: &Memory, note: &Note) -> Vec<Sentence> {
 fn set_bookkeeping_apart(memory: &Memory, note: &Note, found: &mut Vec<Sentence>) {
     for number in note.body_lines() {
         let line = note.line(number);
-        let labels = match signpost::former_field(note, line) {
+        let labels = match signpost::former_field(note, line).map(|(_, value)| value) {
             Some(value) => label(memory, note, number, value),
             None if signpost::targets(memory, &note.path, line).is_some() => Vec::new(),
             None if is_stamp(line) || signpost::is_label(note, line) => Vec::new(),

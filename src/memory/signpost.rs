@@ -4,7 +4,7 @@
 use crate::memory::frontmatter::split_field;
 use crate::memory::link::{self, Link};
 use crate::memory::retired::is_archived;
-use crate::memory::{Memory, Note, index};
+use crate::memory::{Memory, Note, index, path};
 use crate::text::letters;
 use crate::text::markdown::heading;
 
@@ -61,15 +61,25 @@ pub fn archived_from<'a>(file: &Note, line: &'a str) -> Option<&'a str> {
     Some(rest.rsplit_once(AS_OF).map_or(rest, |(stem, _)| stem).trim_end())
 }
 
+/// The path of the note whose text the archive file `history` was last given: "archive/ops/a-history.md" -> "ops/a.md"
+pub fn source_of(history: &Note) -> Option<String> {
+    let mut lines = history.body().lines().rev().filter(|_| is_history(history));
+    let stem = lines.find_map(|line| archived_from(history, line))?;
+    Some(match path::parent(&history.path).split_once('/') {
+        Some((_, folder)) => format!("{folder}/{stem}.md"),
+        None => format!("{stem}.md"),
+    })
+}
+
 /// A frontmatter field as an archive file keeps it.
 pub fn field_as_text(key: &str, value: &str) -> String {
     format!("Its {key} was: {value}")
 }
 
-/// The value in a [`field_as_text`].
-pub fn former_field<'a>(file: &Note, line: &'a str) -> Option<&'a str> {
+/// The key and the value in a [`field_as_text`].
+pub fn former_field<'a>(file: &Note, line: &'a str) -> Option<(&'a str, &'a str)> {
     let (key, value) = split_field(line.strip_prefix("Its ").filter(|_| is_archived(&file.path))?)?;
-    key.strip_suffix(" was").filter(|key| !key.contains(' ')).map(|_| value.trim())
+    key.strip_suffix(" was").filter(|key| !key.contains(' ')).map(|key| (key, value.trim()))
 }
 
 /// Whether memdream wrote this archive file.

@@ -36,6 +36,11 @@ impl Rejection {
         Self { op: op.clone(), notes, is_one_of_several: false, lesson: BTreeSet::new() }
     }
 
+    /// The same, for its notes as they are in `memory`.
+    pub fn as_of(&self, memory: &Memory) -> Self {
+        Self { notes: self.notes.keys().map(|path| (path.clone(), state(memory, path))).collect(), ..self.clone() }
+    }
+
     /// The same, with what operation `id` of `plan` would teach.
     pub fn with_lesson(self, plan: &Plan, id: usize) -> Self {
         let Some(add @ Operation::Add(_)) = plan.operations.get(id.wrapping_sub(1)) else { return self };

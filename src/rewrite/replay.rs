@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
 use super::rejection::state;
-use super::{Answer, Decision, Options, Origins, Outcome, rewrite};
+use super::{Answer, Decision, Id, Options, Origins, Outcome, rewrite};
 use crate::memory::{INDEX, Memory, Note};
 use crate::plan::{Op, Operation, Plan, Span};
 use crate::secrets::Secrets;
@@ -192,18 +192,28 @@ impl Recipe {
         plan
     }
 
-    /// What the operations that are in the copy make of the `live` folder. Their notes are as they were, so they do the
-    /// same again, unless a new file is in their way.
-    fn replay(&self, live: &Memory) -> Result<Outcome> {
-        self.ensure_current(live, |id| self.applied.contains_key(&id))?;
+    /// What the operations that are in the copy make of the `live` folder, without those and the items that are `rejected`.
+    pub fn without(&self, live: &Memory, rejected: &[Id]) -> Result<Outcome> {
         let mut options = Options { allow_large_loss: true, ..self.options.clone() };
         for id in 1..=self.plan.operations.len() {
             let decision = if self.applied.contains_key(&id) { Decision::Accepted } else { Decision::Rejected };
             options.decisions.insert(id, decision);
         }
+        for id in rejected {
+            match id.item {
+                Some(_) => options.item_decisions.insert(*id, Decision::Rejected),
+                None => options.decisions.insert(id.operation, Decision::Rejected),
+            };
+        }
         // A result with nothing to review does not come to need one.
         options.safe_only |= self.is_index_safe;
-        let outcome = rewrite(live, &Secrets::of(live.files()), &self.plan_for(live), &options)?;
+        rewrite(live, &Secrets::of(live.files()), &self.plan_for(live), &options)
+    }
+
+    /// The operations' notes are as they were, so they do the same again, unless a new file is in their way.
+    fn replay(&self, live: &Memory) -> Result<Outcome> {
+        self.ensure_current(live, |id| self.applied.contains_key(&id))?;
+        let outcome = self.without(live, &[])?;
         let mut verdicts = outcome.operations.iter().filter(|verdict| verdict.op != Op::Index);
         if let Some(verdict) =
             verdicts.find(|verdict| self.applied.contains_key(&verdict.id) && !verdict.status.is_applied())

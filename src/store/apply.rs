@@ -1,6 +1,6 @@
 //! Works out what `apply` must do to a live folder that others may have written to.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use super::history::{Action, Blobs, REPLAY, Record, Replay};
 use super::inherited::Inherited;
 use super::saved_result::SavedResult;
 use super::transaction::{Step, Version, join_respellings};
-use crate::memory::path::is_litter;
+use crate::memory::path::{self, is_litter};
 use crate::memory::{INDEX, Memory, Note};
 use crate::platform::{self, Owner};
 use crate::rewrite::Origins;
@@ -45,6 +45,7 @@ impl Prepared {
             steps: Vec::new(),
             folders: Vec::new(),
             operations: Vec::new(),
+            items: Vec::new(),
             origins: Origins::new(),
             joined: Marks::new(),
             joined_from: None,
@@ -56,6 +57,15 @@ impl Prepared {
         let digest = digest(&bytes);
         self.blobs.insert(digest.clone(), bytes);
         Version { digest, mode, modified, owner }
+    }
+
+    pub(super) fn add_step(&mut self, root: &Path, step: Step) {
+        for folder in path::folders(&step.path) {
+            if !self.record.folders.iter().any(|known| known == folder) && !root.join(folder).exists() {
+                self.record.folders.push(folder.to_owned());
+            }
+        }
+        self.record.steps.push(step);
     }
 
     /// Keeps what `restore` needs to run `recipe` again on the folder as it is `before` the change.
@@ -131,7 +141,7 @@ pub fn prepare_apply(
         );
     }
 
-    let (mut folders, inherited) = (BTreeSet::new(), Inherited::new(source, &origins));
+    let inherited = Inherited::new(source, &origins);
     for (path, bytes) in changes {
         let known = live.memory.file(path).map(|note| note.bytes());
         let before = if known.is_some() || live.memory.carried.contains_key(path) {
@@ -156,12 +166,7 @@ pub fn prepare_apply(
         let modified = modified.filter(|_| !is_edited).map_or_else(|| SystemTime::try_from(now), Ok)?;
         let owner = before.as_ref().and_then(|before| before.owner);
         let after = bytes.map(|bytes| prepared.version(bytes, mode, modified, owner));
-        folders.extend(
-            path.match_indices('/')
-                .map(|(at, _)| path[..at].to_owned())
-                .filter(|folder| !live.root.join(folder).exists()),
-        );
-        prepared.record.steps.push(Step { path: path.to_owned(), before, after, respelled_from: None });
+        prepared.add_step(&live.root, Step { path: path.to_owned(), before, after, respelled_from: None });
     }
     join_respellings(&live.root, &mut prepared.record.steps);
     // New notes, changed notes, the index, and only then removals: text arrives before it leaves.
@@ -169,7 +174,6 @@ pub fn prepare_apply(
         .record
         .steps
         .sort_by_key(|step| (step.after.is_none(), step.path.eq_ignore_ascii_case(INDEX), step.before.is_some()));
-    prepared.record.folders = folders.into_iter().collect();
     prepared.record.joined_from = saved.joined.as_ref().map(|joined| joined.other.clone());
     prepared.record.operations = saved.operations.clone();
     prepared.record.joined = saved.joined.iter().flat_map(|joined| joined.marks.clone()).collect();

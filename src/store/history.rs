@@ -51,7 +51,11 @@ pub struct Record {
     pub steps: Vec<Step>,
     /// Folders that it created, which `undo` removes again.
     pub folders: Vec<String>,
+    /// What an `apply` did, or what a `restore` rejected.
     pub operations: Vec<Rejection>,
+    /// The keys of the items that a `restore` rejected.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub items: Vec<String>,
     /// What each file that it added was made from.
     #[serde(default, skip_serializing_if = "Origins::is_empty")]
     pub origins: Origins,

@@ -1,103 +1,109 @@
-//! Works out what `undo` must do to a live folder that others may have written to.
+//! Works out the steps that take a change, or a part of it, back.
 
-use std::fs;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
 use super::apply::Prepared;
-use super::history::{Action, History, Record};
-use super::transaction::{Step, Version};
-use crate::memory::{INDEX, Memory, Note};
-use crate::text::{digest, some_of};
+use super::folder::Folder;
+use super::history::{Action, History, Record, Snapshot};
+use super::inherited::Inherited;
+use super::transaction::{Step, Version, join_respellings};
+use crate::memory::{Memory, Note};
+use crate::rewrite::revert::Reverted;
 
-/// The latest `apply` that has not been undone.
+/// The latest `apply` or `restore` that still stands.
 pub fn undoable(records: &[Record]) -> Option<&Record> {
-    records
-        .iter()
-        .rfind(|record| record.action == Action::Apply && !records.iter().any(|undo| undo.undoes == Some(record.id)))
+    let can_be_undone = |record: &Record| matches!(record.action, Action::Apply | Action::Restore);
+    records.iter().rfind(|record| can_be_undone(record) && record.taken_back_by(records).is_none())
 }
 
-pub fn prepare_undo(history: &History, applied: &Record, live: &Memory, now: Timestamp) -> Result<Prepared> {
-    let mut prepared = Prepared::new(Action::Undo, now);
-    prepared.record.undoes = Some(applied.id);
-    let snapshot = Snapshot { history, applied };
-    let mut conflicts = Vec::new();
-    for step in applied.steps.iter().rev() {
-        let path = history.folder.join(&step.path);
-        if step.has_left_no_trace(history.folder) {
+/// The folder before and after `record`, as far as the history tells. A note that no change since has touched is as it
+/// is in `live`.
+pub fn rewound(history: &History, records: &[Record], record: &Record, live: &Memory) -> Result<[Memory; 2]> {
+    let mut files: BTreeMap<String, Arc<Note>> = live.files().map(|note| (note.path.clone(), note.clone())).collect();
+    for later in records.iter().rev().take_while(|later| later.id > record.id) {
+        replace(&mut files, later, history.snapshot(later).before()?);
+    }
+    let snapshot = history.snapshot(record);
+    Ok([snapshot.before()?, snapshot.after()?].map(|notes| {
+        replace(&mut files, record, notes);
+        live.with_files(files.values().filter(|note| !live.carried.contains_key(&note.path)).cloned())
+    }))
+}
+
+/// Puts `notes` in place of all the files that `record` touched.
+fn replace(files: &mut BTreeMap<String, Arc<Note>>, record: &Record, notes: Vec<Arc<Note>>) {
+    for step in &record.steps {
+        files.remove(&step.path);
+        files.remove(step.old_path());
+    }
+    files.extend(notes.into_iter().map(|note| (note.path.clone(), note)));
+}
+
+/// The steps that make the notes of `live` those that are `reverted`. `taken_back` are the steps that they reverse.
+pub fn prepare_revert(
+    action: Action,
+    live: &Folder,
+    reverted: &Reverted,
+    taken_back: &[Step],
+    now: Timestamp,
+) -> Result<Prepared> {
+    let mut prepared = Prepared::new(action, now);
+    let inherited = Inherited::new(live, &reverted.drawn_on);
+    let steps: BTreeMap<&str, &Step> = taken_back.iter().map(|step| (step.old_path(), step)).collect();
+    let paths: BTreeSet<&String> = live.memory.files().map(|note| &note.path).chain(reverted.files.keys()).collect();
+    for path in paths {
+        let (known, new) = (live.memory.file(path).map(|note| note.bytes()), reverted.files.get(path));
+        if known == new.map(|note| note.bytes()) {
             continue;
         }
-        let before = prepared.current(&path, None)?;
-        let owner = [&before, &step.before].into_iter().find_map(|version| version.as_ref()?.owner);
-        let restore = |old: &Version| anyhow::Ok(prepared.version(snapshot.bytes(old)?, old.mode, old.modified, owner));
-        let mut after = step.before.as_ref().map(restore).transpose()?;
-        if before.as_ref().map(|now| &now.digest) != step.after.as_ref().map(|written| &written.digest) {
-            // The index gains a line in almost every conversation, so its lines are merged.
-            let index = before.as_ref().filter(|_| step.path.eq_ignore_ascii_case(INDEX));
-            let theirs = index.and_then(|now| Note::read(INDEX, prepared.blobs.get(&now.digest)?.clone()));
-            match index.zip(theirs.map(|theirs| snapshot.index_with(step, &theirs, live)).transpose()?.flatten()) {
-                Some((current, merged)) => {
-                    let modified = SystemTime::try_from(now)?;
-                    after = Some(prepared.version(merged.bytes().to_vec(), current.mode, modified, owner));
-                }
-                None => conflicts.push(step.path.as_str()),
-            }
-        }
-        prepared.record.steps.push(Step { before, after, ..step.reversed() });
+        let before = known.map(|known| prepared.current(&live.root.join(path), Some(known))).transpose()?.flatten();
+        let step = steps.get(path.as_str());
+        let (old, written) = (step.and_then(|step| step.before.as_ref()), step.and_then(|step| step.after.as_ref()));
+        let owner = before.as_ref().or(old).and_then(|version| version.owner);
+        let is_drawn = reverted.drawn_on.contains_key(path);
+        // A mode that the change itself gave the file goes with it. One that was made stricter since does not.
+        let is_chosen = before.as_ref().is_some_and(|now| written.is_none_or(|written| written.mode != now.mode));
+        let modes = [old.map(|old| old.mode), inherited.mode(path, &[]).filter(|_| is_chosen || is_drawn)];
+        let mode = modes.into_iter().flatten().reduce(|a, b| a & (b | 0o700));
+        let mode = mode.or(before.as_ref().map(|now| now.mode)).unwrap_or(0o644);
+        let after = new.map(|note| {
+            let is_old = |old: &&Version| old.digest == note.digest() || (known.is_none() && !is_drawn);
+            let modified = old.filter(is_old).map(|old| old.modified).or_else(|| inherited.modified(path));
+            let modified = modified.map_or_else(|| SystemTime::try_from(now), Ok)?;
+            anyhow::Ok(prepared.version(note.bytes().to_vec(), mode, modified, owner))
+        });
+        let after = after.transpose()?;
+        prepared.add_step(&live.root, Step { path: path.clone(), before, after, respelled_from: None });
     }
-    if !conflicts.is_empty() {
-        bail!(
-            "{} changed after it was applied, and undoing would lose that\nNothing was changed. The old files are in {}, listed in its record.json.",
-            some_of(&conflicts, 5),
-            history.snapshot(applied).dir.display()
-        );
-    }
+    join_respellings(&live.root, &mut prepared.record.steps);
+    // Text arrived before it left, and so it does when the order is turned round.
+    let order: BTreeMap<&str, usize> = taken_back.iter().rev().map(Step::old_path).zip(0..).collect();
+    prepared.record.steps.sort_by_key(|step| (step.after.is_none(), order.get(step.path.as_str()).copied()));
     Ok(prepared)
 }
 
-/// The files of a change, as they were before and after it.
-struct Snapshot<'a> {
-    history: &'a History<'a>,
-    applied: &'a Record,
-}
-
-impl Snapshot<'_> {
-    fn bytes(&self, version: &Version) -> Result<Vec<u8>> {
-        let (id, dir) = (self.applied.id, self.history.snapshot(self.applied).dir);
-        let bytes = fs::read(dir.join(&version.digest)).ok().filter(|bytes| digest(bytes) == version.digest);
-        bytes.with_context(|| {
-            format!(
-                "the snapshot {} is gone or damaged, so change {id} cannot be undone\n`memdream log` shows what it did.",
-                dir.display()
-            )
-        })
+/// Adds the steps for the files of `snapshot` that are not among `notes`, such as images. Those cannot be merged.
+pub fn add_other_files(prepared: &mut Prepared, snapshot: &Snapshot, notes: [&Memory; 2], root: &Path) -> Result<()> {
+    let is_other = |step: &&Step| notes[0].file(step.old_path()).is_none() && notes[1].file(&step.path).is_none();
+    for step in snapshot.record.steps.iter().rev().filter(is_other).filter(|step| !step.has_left_no_trace(root)) {
+        let before = prepared.current(&root.join(&step.path), None)?;
+        ensure!(
+            before.as_ref().map(|now| &now.digest) == step.after.as_ref().map(|written| &written.digest),
+            "{} has changed since, and cannot be merged\nNothing was changed. Move it away, and run the command again.",
+            step.path
+        );
+        let old = step
+            .before
+            .as_ref()
+            .map(|old| anyhow::Ok(prepared.version(snapshot.bytes(old)?, old.mode, old.modified, old.owner)));
+        let after = old.transpose()?;
+        prepared.add_step(root, Step { before, after, ..step.reversed() });
     }
-
-    fn note(&self, path: &str, version: Option<&Version>) -> Result<Option<Note>> {
-        Ok(version.map(|version| self.bytes(version)).transpose()?.and_then(|bytes| Note::read(path, bytes)))
-    }
-
-    /// The old index, with what was done since to make `theirs` of the one that `step` wrote.
-    fn index_with(&self, step: &Step, theirs: &Note, live: &Memory) -> Result<Option<Note>> {
-        let old = step.before.as_ref().map(|old| self.bytes(old)).transpose()?.unwrap_or_default();
-        let Some((old, written)) = Note::read(INDEX, old).zip(self.note(INDEX, step.after.as_ref())?) else {
-            return Ok(None);
-        };
-        let merged = old.with_changes(&written.line_digests(), theirs);
-        Ok(Some(merged.led_back(&old, live, &self.restored(live)?, &self.applied.origins)))
-    }
-
-    /// The notes that there will be once the change is undone.
-    fn restored(&self, live: &Memory) -> Result<Memory> {
-        let steps = &self.applied.steps;
-        let mut notes: Vec<Arc<Note>> =
-            live.files().filter(|note| !steps.iter().any(|step| step.path == note.path)).cloned().collect();
-        for step in steps {
-            notes.extend(self.note(step.old_path(), step.before.as_ref())?.map(Arc::new));
-        }
-        Ok(live.with_files(notes))
-    }
+    Ok(())
 }

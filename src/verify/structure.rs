@@ -105,7 +105,8 @@ fn stranded_anchors(after: &Memory, homes: &Homes, origins: &Homes) -> Vec<Findi
 /// `now` are the notes that `old` became, the live ones first.
 fn metadata(old: &Note, now: &[&Note], is_merged: bool) -> Vec<Finding> {
     let fields = now.iter().flat_map(|note| &note.front.fields).map(|field| field.value.as_str());
-    let as_text = now.iter().flat_map(|note| note.body().lines().filter_map(|line| signpost::former_field(note, line)));
+    let as_text =
+        now.iter().flat_map(|note| note.body().lines().filter_map(|line| Some(signpost::former_field(note, line)?.1)));
     let fronts: String = fields.chain(as_text).flat_map(|value| [nfc(value), "\n".into()]).collect();
     // An archive file has a name and a type of its own.
     let went_to_archive = is_archived(&now[0].path) && !is_archived(&old.path);

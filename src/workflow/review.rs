@@ -25,6 +25,7 @@ use crate::store::saved_result::SavedResult;
 use crate::store::{self, Folder};
 pub use choice::Choice;
 pub use difference::Difference;
+pub(super) use news::members;
 
 pub struct Review<'a> {
     job: Job<'a>,

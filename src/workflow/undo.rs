@@ -1,49 +1,212 @@
-//! `undo`: take back the last apply.
+//! `undo`, and what it shares with `restore`: taking a change back, and keeping what was written since.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, bail};
 use jiff::Timestamp;
 
 use super::apply::{mention_hard_links, recover};
 use super::context::Context;
+use super::globs;
 use crate::memory::link::Link;
+use crate::memory::protection::Protection;
 use crate::memory::{Memory, Target};
+use crate::rewrite::Origins;
 use crate::rewrite::rejection::Rejection;
-use crate::store::Folder;
+use crate::rewrite::revert::{Clash, Revert};
+use crate::secrets::Secrets;
+use crate::store::apply::Prepared;
 use crate::store::history::{Action, History, Record};
-use crate::store::undo::{prepare_undo, undoable};
+use crate::store::state::{FolderState, Lock};
+use crate::store::undo::{add_other_files, prepare_revert, rewound, undoable};
+use crate::store::{self, Folder, git};
+use crate::text::{clip, count, some_of};
 
 pub struct Undone {
     pub folder: PathBuf,
     /// `None` if what was taken back is an interrupted apply.
     pub change: Option<Record>,
-    /// The operations of the change that was taken back.
+    /// The operations that now count as rejected.
     pub operations: Vec<Rejection>,
 }
 
 pub fn run(context: &Context, dir: &Path, now: Timestamp) -> Result<Undone> {
     let folder = Folder::read(dir)?.root;
     let state = context.state.of(&folder);
-    let (lock, history) = (state.lock()?, History::of(&state));
+    let lock = state.lock()?;
     // Taking back an interrupted apply is the undo that was meant; the one before it stays.
     if recover(context, &state, &lock)?.is_some_and(|record| record.action != Action::Undo) {
         return Ok(Undone { folder, change: None, operations: Vec::new() });
     }
-    let records = history.records()?;
-    let applied = undoable(&records)
+    let past = Past::open(context, state, lock, Action::Undo, now)?;
+    let last = undoable(&past.records)
         .with_context(|| format!("there is nothing to undo in {}\n`memdream log` lists the history.", dir.display()))?;
-    let live = Folder::read(&folder)?.memory;
-    let prepared = prepare_undo(&history, applied, &live, now)?;
-    // First, so that no crash leaves a change undone and yet free to come back.
-    state.remember(&applied.operations, &[])?;
-    let record = history.commit(&lock, prepared.record, &prepared.blobs)?;
-    mention_hard_links(context, &prepared.hard_linked);
-    history.remove_empty(&applied.folders);
-    if Folder::read(&folder).is_ok_and(|now| broke_links(&live, &now.memory)) {
-        context.observer.notice("some links lead to a note that the undo took away; `memdream check` lists them");
+    let mut reversal = past.reverse_whole(last)?;
+    reversal.prepared.record.undoes = Some(last.id);
+    let operations = reversal.rejected.clone();
+    Ok(Undone { folder, change: Some(past.commit(reversal)?), operations })
+}
+
+/// A locked folder and its history.
+pub(super) struct Past<'a> {
+    context: &'a Context,
+    state: FolderState,
+    lock: Lock,
+    action: Action,
+    now: Timestamp,
+    pub live: Folder,
+    pub records: Vec<Record>,
+}
+
+/// The folder with a change and without it, or without a part of it.
+#[derive(Clone, Copy)]
+pub(super) struct Versions<'a> {
+    pub before: &'a Memory,
+    pub base: &'a Memory,
+    pub wanted: &'a Memory,
+    /// What the files of `base` were made from.
+    pub origins: &'a Origins,
+}
+
+/// A change that takes another back, and is not yet made.
+pub(super) struct Reversal<'r> {
+    pub prepared: Prepared,
+    pub after: Memory,
+    /// What is taken back. `None` for a note that only the archive knows of.
+    of: Option<&'r Record>,
+    pub rejected: Vec<Rejection>,
+}
+
+impl<'a> Past<'a> {
+    pub fn open(context: &'a Context, state: FolderState, lock: Lock, action: Action, now: Timestamp) -> Result<Self> {
+        let (live, records) = (Folder::read(&state.folder)?, History::of(&state).records()?);
+        Ok(Self { context, state, lock, action, now, live, records })
     }
-    Ok(Undone { folder, change: Some(record), operations: applied.operations.clone() })
+
+    pub fn history(&self) -> History<'_> {
+        History::of(&self.state)
+    }
+
+    /// The folder before and after `record`.
+    pub fn around(&self, record: &Record) -> Result<[Memory; 2]> {
+        self.history().snapshot(record).ensure_kept()?;
+        rewound(&self.history(), &self.records, record, &self.live.memory)
+    }
+
+    pub fn reverse_whole<'r>(&self, record: &'r Record) -> Result<Reversal<'r>> {
+        let [before, after] = self.around(record)?;
+        let versions = Versions { before: &before, base: &after, wanted: &before, origins: &record.origins };
+        let mut reversal = self.reverse(Some(record), &versions)?;
+        add_other_files(&mut reversal.prepared, &self.history().snapshot(record), [&before, &after], &self.live.root)?;
+        if record.action == Action::Apply {
+            reversal.rejected = record.operations.iter().map(|operation| operation.as_of(&reversal.after)).collect();
+        }
+        Ok(reversal)
+    }
+
+    /// Merges the way from `base` to `wanted` into the live folder.
+    pub fn reverse<'r>(&self, of: Option<&'r Record>, versions: &Versions) -> Result<Reversal<'r>> {
+        let (Versions { before, base, wanted, origins }, live) = (*versions, &self.live.memory);
+        let config = self.context.config()?;
+        let [pin, exclude] = [&config.pin, &config.exclude].map(|given| globs::resolve(given, &[&self.live.root]));
+        let (protection, moves) = (&Protection::new(&pin, &exclude, &[live])?, &self.moves_since(of));
+        let reverted = Revert { before, base, wanted, live, origins, moves, protection }.run();
+        if !reverted.clashes.is_empty() {
+            bail!(self.refusal(of, &reverted.clashes));
+        }
+        if let Some(path) = reverted.files.keys().find(|path| live.carried.contains_key(*path)) {
+            bail!("{path} is in the way, and is no note\nNothing was changed. Move it away and run the command again.");
+        }
+        git::ensure_stays_ignored(&self.live, &reverted.drawn_on)?;
+        if !reverted.outdated.is_empty() {
+            let files = some_of(&Vec::from_iter(&reverted.outdated), 5);
+            self.context
+                .observer
+                .notice(&format!("a later description, entry or link stays in place of the old one: {files}"));
+        }
+        let steps = of.map_or(&[][..], |record| &record.steps);
+        let mut prepared = prepare_revert(self.action, &self.live, &reverted, steps, self.now)?;
+        let after = live.with_files(reverted.files.into_values());
+        for path in after.notes.keys().filter(|path| live.file(path).is_none()) {
+            prepared.record.origins.extend(moves.get(path).map(|home| (path.clone(), vec![home.clone()])));
+        }
+        for path in live.notes.keys().filter(|path| after.file(path).is_none()) {
+            let source = origins.get(path).into_iter().flatten().find(|source| after.notes.contains_key(*source));
+            prepared.record.moves.extend(source.map(|source| (path.clone(), source.clone())));
+        }
+        Ok(Reversal { prepared, after, of, rejected: Vec::new() })
+    }
+
+    /// Where each note went that `first` or a later change removed. Earlier releases recorded only the origins.
+    fn moves_since(&self, first: Option<&Record>) -> BTreeMap<String, String> {
+        let mut moves = BTreeMap::new();
+        for record in self.records.iter().filter(|record| first.is_some_and(|first| record.id >= first.id)) {
+            let [.., removed] = record.files().map(BTreeSet::from_iter);
+            // The archive comes first, so that a live note takes its place.
+            let mut made: Vec<(&String, &Vec<String>)> = record.origins.iter().collect();
+            made.sort_by_key(|(path, _)| !crate::memory::retired::is_archived(path));
+            for (path, sources) in made {
+                let gone = sources.iter().filter(|source| removed.contains(source.as_str()));
+                moves.extend(gone.map(|source| (source.clone(), path.clone())));
+            }
+            moves.extend(record.moves.clone());
+        }
+        moves
+    }
+
+    fn refusal(&self, of: Option<&Record>, clashes: &[Clash]) -> String {
+        const SHOWN: usize = 8;
+        let (live, id) = (&self.live.memory, of.map_or(0, |record| record.id));
+        let secrets = Secrets::of(live.files());
+        let mut message = format!("{} of change {id} changed again later\n", count(clashes.len(), "line"));
+        for Clash { path, line } in clashes.iter().take(SHOWN) {
+            let number =
+                live.file(path).and_then(|note| note.text.lines().position(|own| own == line.trim_end_matches('\n')));
+            let place = number.map_or_else(|| format!("{path}, now gone"), |at| format!("{path}:{}", at + 1));
+            message += &format!("  {place}: {}\n", clip(&secrets.mask(line), 200));
+        }
+        message.extend((clashes.len() > SHOWN).then(|| format!("  and {} more\n", clashes.len() - SHOWN)));
+        let touches =
+            |later: &&Record| later.steps.iter().any(|step| clashes.iter().any(|clash| clash.path == step.path));
+        let standing = self.records.iter().filter(|later| later.id > id && later.action == Action::Apply);
+        let later = standing.filter(|later| later.taken_back_by(&self.records).is_none()).rfind(touches);
+        let dir = store::quoted(&self.live.root);
+        message
+            + &match later {
+                Some(later) => format!(
+                    "Nothing was changed. If change {0} did that, restore its part first: memdream show {0} {dir}",
+                    later.id
+                ),
+                None => format!(
+                    "Nothing was changed. Put those lines back first, or make the change by hand: memdream show {id} {dir}"
+                ),
+            }
+    }
+
+    pub fn commit(&self, reversal: Reversal) -> Result<Record> {
+        let Reversal { mut prepared, after, of, rejected } = reversal;
+        // First, so that no crash leaves a change undone and yet free to come back.
+        self.state.remember(&rejected, &[])?;
+        self.state.remember_items(prepared.record.items.clone(), &[])?;
+        if self.action == Action::Restore {
+            prepared.record.operations = rejected;
+        }
+        let record = self.history().commit(&self.lock, prepared.record, &prepared.blobs)?;
+        if let Some(restore) = of.filter(|of| of.action == Action::Restore) {
+            // The change is made. A rejection that lingers only withholds an operation.
+            let _ = self
+                .state
+                .remember(&[], &restore.operations)
+                .and_then(|()| self.state.remember_items(Vec::new(), &restore.items));
+        }
+        mention_hard_links(self.context, &prepared.hard_linked);
+        of.into_iter().for_each(|of| self.history().remove_empty(&of.folders));
+        if broke_links(&self.live.memory, &after) {
+            self.context.observer.notice("some links lead to a note that was taken away; `memdream check` lists them");
+        }
+        Ok(record)
+    }
 }
 
 /// Links that dangled before the change, and now do again, do not count.

@@ -2,6 +2,7 @@ mod age;
 mod held;
 #[cfg(unix)] // On Windows a file takes its owner from its folder.
 mod owner;
+mod restore;
 mod systems;
 mod undo;
 #[cfg(windows)]
@@ -35,6 +36,14 @@ fn split() -> Value {
 
 fn archive() -> Value {
     json!({"op": "archive", "note": "dredging.md"})
+}
+
+/// The harbour after change 1, whose operations are the merge, the split and the archiving.
+fn applied() -> Sandbox {
+    let sandbox = harbour();
+    sandbox.run(REWRITE).ok();
+    sandbox.run("apply out --yes").ok();
+    sandbox
 }
 
 const REWRITE: &str = "rewrite memory --out out --plan plan.json";
@@ -118,17 +127,15 @@ fn applying_what_was_undone_says_so() {
 }
 
 #[test]
-fn undo_keeps_what_was_written_since_and_refuses_where_that_conflicts() {
+fn undo_keeps_what_was_written_since() {
     let sandbox = Sandbox::rewritten();
-    let index = sandbox.read("memory/MEMORY.md");
+    let (index, order) = (sandbox.read("memory/MEMORY.md"), sandbox.read("memory/deploy_order.md"));
     sandbox.run("apply out --yes").ok();
     sandbox.write("memory/new.md", "New.\n");
     sandbox.append("memory/MEMORY.md", "- [New](new.md) — since\n");
-    let merged = sandbox.read("memory/deploy_order.md");
     sandbox.append("memory/deploy_order.md", "Since.\n");
-    sandbox.run("undo memory").fails("deploy_order.md");
-    sandbox.write("memory/deploy_order.md", merged);
     sandbox.run("undo memory").ok();
+    assert_eq!(sandbox.read("memory/deploy_order.md"), order + "Since.\n");
     assert_eq!(sandbox.read("memory/MEMORY.md"), index + "- [New](new.md) — since\n");
     assert!(sandbox.has("memory/new.md") && sandbox.has("memory/deploy_canary.md"));
 }

@@ -193,6 +193,13 @@ impl Sandbox {
         }
     }
 
+    #[track_caller]
+    pub fn replace(&self, name: &str, old: &str, new: &str) {
+        let text = self.read(name);
+        assert!(text.contains(old), "{text}");
+        self.write(name, text.replacen(old, new, 1));
+    }
+
     pub fn append(&self, name: &str, text: &str) {
         self.write(name, self.read(name) + text);
     }

@@ -5,12 +5,12 @@ use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::Record;
-use crate::memory::Note;
+use super::{Record, SNAPSHOTS_KEPT};
 use crate::memory::path::is_markdown;
+use crate::memory::{Memory, Note};
 use crate::rewrite::replay::Recipe;
 use crate::store::transaction::Version;
 use crate::text::digest;
@@ -39,14 +39,31 @@ impl Snapshot<'_> {
         versions.all(|version| self.dir.join(&version.digest).exists())
     }
 
-    pub fn find(&self, wanted: &str) -> Option<Vec<u8>> {
+    pub fn ensure_kept(&self) -> Result<()> {
+        ensure!(
+            self.is_kept(),
+            "the snapshot of change {} is gone; only the last {SNAPSHOTS_KEPT} changes have one\nWhat it took out of a note is in the archive: `memdream find TEXT` says where.",
+            self.record.id
+        );
+        Ok(())
+    }
+
+    /// The folder that `replay` was made for. A note that the plan did not rely on is taken as it is in `rewound`.
+    pub fn source(&self, replay: &Replay, rewound: &Memory) -> Memory {
+        rewound.with_files(replay.files.iter().filter_map(|(path, digest)| {
+            let kept = self.find(digest).and_then(|bytes| Note::read(path, bytes));
+            kept.map(Arc::new).or_else(|| rewound.file(path).cloned())
+        }))
+    }
+
+    fn find(&self, wanted: &str) -> Option<Vec<u8>> {
         fs::read(self.dir.join(wanted)).ok().filter(|bytes| digest(bytes) == wanted)
     }
 
     pub fn bytes(&self, version: &Version) -> Result<Vec<u8>> {
         self.find(&version.digest).with_context(|| {
             format!(
-                "the snapshot {} is gone or damaged, so change {} cannot be taken back\n`memdream log` shows what it did.",
+                "the snapshot {} is damaged, so change {} cannot be taken back\n`memdream log` shows what it did.",
                 self.dir.display(),
                 self.record.id
             )

@@ -7,7 +7,7 @@ use super::{Choice, Review, choice};
 use crate::plan::{News, Op, Operation, Plan};
 use crate::rewrite::{Change, Decision, Effect, Id, Item, Status, Verdict};
 
-fn members(plan: &Plan, news: &News) -> Vec<Id> {
+pub fn members(plan: &Plan, news: &News) -> Vec<Id> {
     let cites = |evidence: &[String]| evidence.contains(&news.id);
     let mut found = Vec::new();
     for (operation, id) in plan.operations.iter().zip(1..) {
