@@ -330,6 +330,8 @@ fn witness(evidence: &Quote, path: &str, set: &ChangeSet) -> String {
     match evidence.speaker {
         Some(Speaker::Project) => "the project's instructions".into(),
         Some(speaker) => format!("the {speaker}{when}"),
+        // Its note may be gone by now.
+        None if evidence.source() != evidence.file => format!("{} as it was{when}", path::stem(evidence.source())),
         None => format!("{}{when}", link::between(path, now, path::stem(now))),
     }
 }

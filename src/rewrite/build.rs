@@ -133,11 +133,11 @@ impl Builder<'_> {
             return if is_empty(&proposal.changes) { Err(nothing_left(&proposal.changes)) } else { Ok(proposal) };
         }
         let stays = |quote: &&Quote| {
-            let is_live = self.context.before.notes.get(&quote.file).is_some_and(|note| !note.is_retired());
-            is_live && self.set.destination(&quote.file) != source.path
+            let is_live = self.context.before.notes.get(quote.source()).is_some_and(|note| !note.is_retired());
+            is_live && self.set.destination(quote.source()) != source.path
         };
         let successor = match self.cited.iter().find(stays) {
-            Some(evidence) => evidence.file.clone(),
+            Some(evidence) => evidence.source().to_owned(),
             None if reshaping.drops.iter().any(|drop| drop.why.is_repeat() && !drop.mark.has_consent()) => {
                 return Err(Refusal::RepeatsNothing);
             }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::draft::Draft;
-use super::outcome::{Change, Origins};
+use super::outcome::{Change, Origins, Quote};
 use super::reasons::Effect;
 use crate::memory::{Lines, Memory, Note, index};
 
@@ -72,7 +72,7 @@ impl ChangeSet {
         let mut evidence: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
         for change in self.changes.iter().filter(|change| change.new.is_some()) {
             let Some(old) = &change.old else { continue };
-            evidence.entry(&old.file).or_default().extend(change.evidence.iter().map(|quote| quote.file.as_str()));
+            evidence.entry(&old.file).or_default().extend(change.evidence.iter().map(Quote::source));
         }
         let of_draft = |draft: &Draft| {
             let cited = draft.sources.iter().filter_map(|source| evidence.get(source.as_str())).flatten();

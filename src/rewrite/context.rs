@@ -130,13 +130,8 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// The narrowest passage from outside the folder that holds the lines which a span names.
     pub fn passage(&self, span: &str) -> Option<&'a Quote> {
-        let Span { path, lines } = Span::parse(span);
-        let lines = lines.filter(|lines| !lines.is_empty())?;
-        let holds = |passage: &&Quote| passage.line <= *lines.start() && *lines.end() <= passage.last_line;
-        let of_file = self.passages.iter().filter(|passage| passage.file == path);
-        of_file.filter(holds).min_by_key(|passage| passage.last_line - passage.line)
+        Quote::holding(self.passages, span)
     }
 
     /// The first source of the operation whose new target `link` names. Following that note finds the text whether or
@@ -167,6 +162,12 @@ impl<'a> Context<'a> {
         }
         self.secrets.unmask(text, sources).ok_or_else(|| Refusal::ForeignSecret(text.into()))
     }
+}
+
+/// Why no unattended run changes `note`, if none does.
+pub fn left_to_the_user(note: &Note) -> Option<Withheld> {
+    let kind = note.kind().filter(|_| note.is_personal())?.to_lowercase();
+    Some(Withheld::Personal { kind, note: note.path.clone() })
 }
 
 /// Why changing `note` on this `evidence` needs the user's word, if it does. What the user said, nothing else brings back.

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::amend::Item;
 use super::build::Builder;
 use super::changeset::{ChangeSet, Proposal};
-use super::context::Context;
+use super::context::{Context, left_to_the_user};
 use super::draft::{Draft, Line};
 use super::id::Id;
 use super::lower::{Lowered, lower};
@@ -19,7 +19,7 @@ use super::paths::Paths;
 use super::reasons::{Effect, Reason, Refusal, Withheld};
 use super::{archive, build};
 use crate::memory::copies::Copies;
-use crate::memory::{INDEX, Note, path};
+use crate::memory::{INDEX, Note, index, path};
 use crate::plan::{Op, Operation, Plan, Span, Why, Word};
 use crate::text::fold;
 
@@ -39,13 +39,15 @@ struct Guard<'a> {
     set: ChangeSet,
     /// The operation that changed each note, by [`Guard::key`].
     changed_by: BTreeMap<String, usize>,
+    /// The same for the operations that are held back.
+    held_by: BTreeMap<String, usize>,
 }
 
 pub fn judge(context: &Context, paths: &Paths, plan: &Plan, options: &Options) -> (Vec<Verdict>, ChangeSet) {
     let may_go = plan.operations.iter().filter_map(|operation| as_copies(context, operation));
     let copies = Copies::new(context.before, &context.items, may_go.flat_map(|(_, copies)| copies));
-    let (set, changed_by) = Default::default();
-    let mut guard = Guard { context, paths, options, plan, copies, set, changed_by };
+    let (set, changed_by, held_by) = Default::default();
+    let mut guard = Guard { context, paths, options, plan, copies, set, changed_by, held_by };
     // `add` goes last, since it may accompany any other operation.
     let mut operations: Vec<(&Operation, usize)> = plan.operations.iter().zip(1..).collect();
     operations.sort_by_key(|(operation, _)| operation.op() == Op::Add);
@@ -88,19 +90,47 @@ impl Guard<'_> {
                     return verdict;
                 }
             };
+        let may_be_held = self.options.holds_back && !is_safe;
+        let withheld = withheld.or_else(|| may_be_held.then(|| self.held_back(&proposal))?);
         (verdict.status, verdict.problem) = self.options.status(id, is_safe, withheld);
         verdict.decision = self.options.decisions.get(&id).copied();
         verdict.changes = proposal.changes.iter().cloned().map(noting_earlier_evidence).collect();
         verdict.changes.iter_mut().for_each(|change| change.news = self.news_of(id, operation, change));
         let rebuilt = proposal.drafts.iter().filter(|draft| draft.is_rebuilt && verdict.op != Op::Add);
         verdict.runs = rebuilt.flat_map(Draft::runs).collect();
+        let notes = changed_files(&proposal).filter(|path| !self.context.is_index(path));
+        let keys: Vec<(String, usize)> = notes.map(|path| (self.key(path), id)).collect();
         if verdict.status.is_applied() {
-            let drafted = proposal.drafts.iter().map(|draft| &draft.path).filter(|path| !self.context.is_index(path));
-            let keys: Vec<String> = proposal.moves.keys().chain(drafted).map(|path| self.key(path)).collect();
-            self.changed_by.extend(keys.into_iter().map(|key| (key, id)));
+            self.changed_by.extend(keys);
             self.set.commit(proposal);
+        } else if may_be_held && verdict.decision.is_none() && !self.options.rejected_before.contains(&id) {
+            self.held_by.extend(keys);
         }
         verdict
+    }
+
+    /// Why no unattended run installs `proposal`: it makes or changes a `user` or `feedback` note or the entry of one, or
+    /// changes a note from under an operation that waits. Even moving a rule whole changes when it is read.
+    fn held_back(&self, proposal: &Proposal) -> Option<Withheld> {
+        let before = self.context.before;
+        for old in changed_files(proposal).filter_map(|path| before.file(path)) {
+            let draft = proposal.drafts.iter().find(|draft| draft.path == old.path);
+            let stays = |at: usize| {
+                let mut lines = draft.iter().flat_map(|draft| &draft.body);
+                lines.any(|line| line.is_from(&old.path, &(at..=at)) && line.text == old.line(at))
+            };
+            let is_list = self.context.is_index(&old.path) || index::is_list(before, old);
+            let items = if is_list { index::parse(before, old) } else { Vec::new() };
+            let altered = items.iter().filter(|item| !item.lines.clone().all(stays));
+            let listed = altered.filter_map(|item| before.notes.get(item.note()?));
+            if let Some(why) = [old].into_iter().chain(listed).find_map(|note| left_to_the_user(note)) {
+                return Some(why);
+            }
+        }
+        let accompanies =
+            |path: &String| Some(Withheld::Accompanies { by: *self.held_by.get(&self.key(path))?, note: path.clone() });
+        let made = proposal.drafts.iter().find_map(|draft| left_to_the_user(&draft.note()));
+        made.or_else(|| changed_files(proposal).find_map(accompanies))
     }
 
     fn news_of(&self, id: usize, operation: &Operation, change: &Change) -> Option<String> {
@@ -198,6 +228,10 @@ impl Guard<'_> {
             None => Ok(()),
         }
     }
+}
+
+fn changed_files(proposal: &Proposal) -> impl Iterator<Item = &String> {
+    proposal.moves.keys().chain(proposal.drafts.iter().map(|draft| &draft.path))
 }
 
 /// Taking all of a `user` or `feedback` note out of the live notes needs the user's word, whatever the evidence.

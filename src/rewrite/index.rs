@@ -56,7 +56,7 @@ impl Indexer<'_> {
     pub fn update(&self, plan: &Plan, verdicts: &[Verdict], options: &Options) -> Result<Indexed> {
         let entries = Entries::new(self.context, self.set, self.after);
         let mut unused = Vec::new();
-        let listings = planned::vet(&entries, plan, verdicts, &mut unused);
+        let listings = planned::vet(&entries, plan, verdicts, options.holds_back, &mut unused);
         let (id, mut start) = (plan.operations.len() + 1, self.read(&entries, &listings));
         let is_wanted = !options.safe_only && options.status(id, false, None).0.is_applied();
         let placed = listings.iter().filter(|(_, listed)| is_wanted && listed.section.is_some());

@@ -19,6 +19,9 @@ use crate::memory::protection::Protection;
 pub struct Options {
     pub limit: Limit,
     pub safe_only: bool,
+    /// Whether every change to a `user` or `feedback` note, or to its entry, waits for the user's word.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub holds_back: bool,
     pub allow_large_loss: bool,
     pub pin: Vec<String>,
     pub exclude: Vec<String>,
@@ -74,7 +77,7 @@ impl Options {
             Some(Decision::Accepted) => None,
             Some(Decision::Rejected) => Some(Withheld::Rejected),
             None if self.rejected_before.contains(&id) => Some(Withheld::RejectedBefore),
-            None if self.safe_only && self.undone.contains(&id) => Some(Withheld::Undone),
+            None if (self.safe_only || self.holds_back) && self.undone.contains(&id) => Some(Withheld::Undone),
             None => by_rule.or((self.safe_only && !is_safe).then_some(Withheld::SafeOnly)),
         };
         match withheld {

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
-use super::reasons::{Effect, Reason};
+use super::reasons::{Effect, Reason, Withheld};
 use crate::memory::{Lines, Memory, Note, numbers};
-use crate::plan::{News, Op};
+use crate::plan::{News, Op, Span};
+use crate::text::digest;
 use crate::verify::Finding;
 
 pub type Origins = BTreeMap<String, Vec<String>>;
@@ -117,6 +118,11 @@ impl Verdict {
     /// The notes that it builds.
     pub fn made(&self) -> &[String] {
         if self.targets.is_empty() { self.target.as_slice() } else { &self.targets }
+    }
+
+    /// In this result's review, or in an earlier one.
+    pub fn is_rejected(&self) -> bool {
+        self.decision == Some(Decision::Rejected) || self.problem == Some(Withheld::RejectedBefore.to_string())
     }
 
     /// Applied to the copy, though it holds the model's words and nobody has accepted it.
@@ -239,6 +245,25 @@ impl Quote {
         let text = note.lines(lines).to_owned();
         let date = note.date_of(lines);
         Self { file: note.path.clone(), line: *lines.start(), last_line: *lines.end(), text, date, speaker: None }
+    }
+
+    /// The narrowest of `passages` that holds the lines which a span names.
+    pub fn holding<'p>(passages: &'p [Self], span: &str) -> Option<&'p Self> {
+        let Span { path, lines } = Span::parse(span);
+        let lines = lines.filter(|lines| !lines.is_empty())?;
+        let holds = |passage: &&Self| passage.line <= *lines.start() && *lines.end() <= passage.last_line;
+        let of_file = passages.iter().filter(|passage| passage.file == path);
+        of_file.filter(holds).min_by_key(|passage| passage.last_line - passage.line)
+    }
+
+    /// The same as a passage that outlasts changes to its file, under a name that no other text has: "a.md@3fa2c1".
+    pub fn kept(self) -> Self {
+        Self { file: format!("{}@{}", self.file, &digest(&self.text)[..6]), ..self }
+    }
+
+    /// The file that it is from, even if it is [`Quote::kept`].
+    pub fn source(&self) -> &str {
+        self.file.rsplit_once('@').filter(|(_, digest)| !digest.contains('.')).map_or(&self.file, |(file, _)| file)
     }
 
     pub fn lines(&self) -> Lines {

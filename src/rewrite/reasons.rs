@@ -178,6 +178,10 @@ pub enum Withheld {
     Hearsay { kind: String, note: String },
     #[error("it changes what the {kind} note {note} says, with no evidence")]
     Unbacked { kind: String, note: String },
+    #[error("it changes the {kind} note {note}, which --apply-all leaves to you")]
+    Personal { kind: String, note: String },
+    #[error("operation {by} changes {note} too, and waits for you")]
+    Accompanies { by: usize, note: String },
 }
 
 /// What a change does to its text. Whatever leaves a live file is in the archive.

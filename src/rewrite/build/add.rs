@@ -76,7 +76,7 @@ impl Builder<'_> {
         let encoding = self.context.before.files().next().map(|note| note.encoding.for_index()).unwrap_or_default();
         let draft = Draft::new(path, encoding, front);
         let is_the_users = |quote: &Quote| {
-            let is_their_note = self.context.before.notes.get(&quote.file).is_some_and(|note| note.is_personal());
+            let is_their_note = self.context.before.notes.get(quote.source()).is_some_and(|note| note.is_personal());
             is_their_note || quote.speaker == Some(Speaker::User)
         };
         if draft.note().is_personal() && !self.cited.iter().any(is_the_users) {

@@ -10,9 +10,10 @@ use crate::memory::index::{Form, Role};
 use crate::memory::{INDEX, Note, path, signpost};
 use crate::plan::{Listing, Op, Plan, Word};
 use crate::rewrite::build;
+use crate::rewrite::context::left_to_the_user;
 use crate::rewrite::draft::Origin;
 use crate::rewrite::invention::Vetter;
-use crate::rewrite::outcome::{Change, Quote, Verdict};
+use crate::rewrite::outcome::{Change, Quote, Status, Verdict};
 use crate::rewrite::reasons::{Effect, Reason, Refusal, Withheld};
 use crate::rewrite::stale::Stale;
 use crate::text::fold;
@@ -34,7 +35,13 @@ pub struct Listed {
 pub type Listings = BTreeMap<String, Listed>;
 
 /// The plan's entries without the words that invent a fact, repeat what was overruled, or describe what was not done.
-pub fn vet(entries: &Entries, plan: &Plan, verdicts: &[Verdict], changes: &mut Vec<Change>) -> Listings {
+pub fn vet(
+    entries: &Entries,
+    plan: &Plan,
+    verdicts: &[Verdict],
+    holds_back: bool,
+    changes: &mut Vec<Change>,
+) -> Listings {
     let Entries { context, set, after, .. } = *entries;
     let mut by_note: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
     for (at, verdict) in verdicts.iter().enumerate() {
@@ -56,6 +63,14 @@ pub fn vet(entries: &Entries, plan: &Plan, verdicts: &[Verdict], changes: &mut V
         };
         let is_open = !note.is_retired() && !context.protection.excludes(&note.path) && !signpost::is_page(note);
         if !is_open || set.put_away.contains(path) || listings.contains_key(&note.path) {
+            continue;
+        }
+        // The entry of a rule says the rule too, so it changes only with an operation that the user has accepted.
+        let is_accepted = listing.mark.has_consent() || own.iter().any(|at| verdicts[*at].status == Status::Review);
+        if let Some(why) = left_to_the_user(note).filter(|_| holds_back && !is_accepted) {
+            let mut old = context.entries_of(path).filter_map(|item| item.entry());
+            let hook = listing.hook.as_ref().filter(|hook| own.is_empty() && old.all(|old| old.hook != **hook));
+            changes.extend(hook.map(|hook| Change::new(Reason::Withheld(why)).to(hook).numbered(listing.mark.item)));
             continue;
         }
         // The words for a result that was not made do not describe the note that stays in its place.
