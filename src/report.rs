@@ -131,6 +131,11 @@ impl Report {
         self.user_notes.contains(&found.file) || found.lifts_a_prohibition()
     }
 
+    /// Whether it has nothing to apply and nothing to decide.
+    pub fn is_empty(&self) -> bool {
+        !self.changed && self.with_status(Status::Withheld).count() + self.open_conflicts().count() == 0
+    }
+
     pub fn open_conflicts(&self) -> impl Iterator<Item = &Question> {
         self.conflicts.iter().filter(|conflict| conflict.answer.is_none())
     }

@@ -11,7 +11,8 @@ use super::rewrite::ProjectArg;
 use super::{log, summary};
 use crate::model::INSIDE;
 use crate::store::quoted;
-use crate::workflow::auto::{Auto, Installed, Ran};
+use crate::text::count;
+use crate::workflow::auto::{Auto, Install, Installed, Ran};
 use crate::workflow::job::Written;
 use crate::workflow::rewrite::Extent;
 
@@ -28,13 +29,26 @@ pub struct Args {
 pub struct RunArgs {
     /// Install the `safe` part of the result, instead of leaving it to review
     #[arg(long)]
-    pub apply: bool,
+    apply: bool,
+    /// Install the whole result, but for changes to `user` and `feedback` notes and open conflicts
+    #[arg(long, conflicts_with = "apply")]
+    apply_all: bool,
     #[command(flatten)]
     pub planning: PlanArgs,
     #[command(flatten)]
     pub project: ProjectArg,
     #[command(flatten)]
     pub model: ModelArgs,
+}
+
+impl RunArgs {
+    pub fn install(&self) -> Install {
+        match (self.apply_all, self.apply) {
+            (true, _) => Install::All,
+            (false, true) => Install::Safe,
+            (false, false) => Install::Nothing,
+        }
+    }
 }
 
 pub fn run(app: &App, args: &Args) -> Result<()> {
@@ -45,12 +59,15 @@ pub fn run(app: &App, args: &Args) -> Result<()> {
         context: &app.context,
         brief: &args.run.planning.brief(),
         reach: &args.run.project.reach(Extent::ChangedSinceModel),
-        applies: args.run.apply,
+        install: args.run.install(),
         choose: &|config| args.run.model.choose(app, config, false),
         clock: Timestamp::now,
     };
     match auto.run(args.folder.dir.as_deref())? {
-        Ran::Skipped(why) => skipped(app, &why),
+        Ran::Skipped { why, waiting: None } => skipped(app, &why),
+        Ran::Skipped { why, waiting: Some(out) } => {
+            skipped(app, &format!("{why}; a result awaits review: `memdream review {}`", quoted(&out)))
+        }
         Ran::Rewritten { reason, written, installed: Some(installed) } => applied(app, &reason, &written, &installed),
         Ran::Rewritten { reason, mut written, installed: None } => {
             // The hook's log is read from anywhere.
@@ -72,20 +89,20 @@ fn applied(app: &App, reason: &str, written: &Written, installed: &Installed) ->
         "reason": reason,
         "result": written.report,
         "change": change.as_ref().map(log::json),
-        "rest": rest.as_ref().map(|out| out.to_string_lossy()),
+        "rest": rest.as_ref().map(|rest| rest.out.to_string_lossy()),
     });
     app.console.summary(json, || {
         let mut text = summary::summary(&written.report);
         if let Some(record) = change {
+            let (id, folder) = (record.id, quoted(folder));
             text += &format!(
-                "\nApplied the safe part: {}. `memdream undo {}` takes it back.\nThe report is {}.",
-                log::files(record),
-                quoted(folder),
-                quoted(&written.destination.report.join("report.html"))
+                "\nInstalled as change {id}: {}.\nSee it with `memdream show {id} {folder}`.",
+                log::files(record)
             );
         }
-        if let Some(out) = rest {
-            text += &format!("\nThe rest needs your word: memdream review {}", quoted(out));
+        if let Some(rest) = rest {
+            let open = count(rest.decisions(), "decision");
+            text += &format!("\nThe rest needs your word ({open}): `memdream review {}`", quoted(&rest.out));
         }
         text
     })

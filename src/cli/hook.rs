@@ -16,6 +16,7 @@ use crate::claude::project::Project;
 use crate::model::INSIDE;
 use crate::store::failed;
 use crate::text::printable;
+use crate::workflow::auto::Install;
 use crate::workflow::choice::Choice;
 use crate::workflow::{auto, globs};
 use crate::{platform, store};
@@ -89,7 +90,13 @@ fn install(app: &App, args: &RunArgs) -> Result<()> {
         settings.install(event, &["hook", name].into_iter().chain(own).collect::<Vec<_>>());
     }
     settings.save()?;
-    let does = if args.apply { "install the safe part" } else { "leave a result to review" };
+    let does = match args.install() {
+        Install::Nothing => "leave a result to review",
+        Install::Safe => "install the safe part",
+        Install::All => {
+            "install the result.\nChanges to your `user` and `feedback` notes, and open conflicts, wait for you"
+        }
+    };
     app.console.summary(json!({"installed": true, "commands": commands(&settings)}), || {
         format!(
             "Installed in {}.\nAfter a conversation, `memdream auto` may run with the provider {} and {does}.",
@@ -142,7 +149,8 @@ fn flags(app: &App, args: &RunArgs, choice: &Choice) -> Result<Vec<String>> {
         });
     }
     let switches = [
-        ("--apply", args.apply),
+        ("--apply", args.install() == Install::Safe),
+        ("--apply-all", args.install() == Install::All),
         ("--no-cache", args.model.no_cache),
         ("--transcripts", *transcripts == Some(None)),
         ("--project", *project == Some(None)),
@@ -193,7 +201,7 @@ fn status(app: &App) -> Result<()> {
 fn about_plugin(enabled_in: &Path, settings: &Settings) -> String {
     let does = match settings.runs_at_start() {
         true => "Its own hook leaves the news to these, so nothing runs or is said twice",
-        false => "It says when the index is cut or a result waits, and starts no run",
+        false => "It says when the memory was tidied, the index is cut or a result waits, and starts no run",
     };
     format!("\nThe plugin is enabled in {}. {does}.", enabled_in.display())
 }
@@ -244,7 +252,7 @@ fn session_end(app: &App, flags: &[String]) -> Result<()> {
     command.spawn().map(drop).context("cannot start `memdream auto`")
 }
 
-/// Says one line, and only when the user should act. The plugin leaves that to an installed hook, so that it is said once.
+/// Says one line, and only when something has changed or the user should act. The plugin leaves that to an installed hook, so that it is said once.
 fn session_start(app: &App, is_plugin: bool) -> Result<()> {
     let folder = project_folder();
     if is_plugin && settings(app).is_ok_and(|settings| settings.runs_at_start()) {

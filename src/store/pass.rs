@@ -55,11 +55,21 @@ impl Passes {
         state.create()?;
         save(&Self::file(state), Self { last: Some(pass), last_by_model })
     }
+
+    /// Has the next unattended pass sent these `notes`, and the passages at these `spans`.
+    pub fn ask_for(state: &FolderState, notes: BTreeSet<String>, spans: BTreeSet<String>) -> Result<()> {
+        let mut passes = Self::load(state).unwrap_or_default();
+        let Some(pass) = passes.last_by_model.as_mut().filter(|_| !notes.is_empty()) else { return Ok(()) };
+        pass.needs.extend(notes);
+        pass.news.extend(spans);
+        save(&Self::file(state), passes)
+    }
 }
 
 impl Pass {
     /// The paths and digests that are no news: those of the pass, and what memdream has made of them. A new note whose
-    /// links an offline run repaired is still new, and one that `undo` has brought back since is untidy again.
+    /// links an offline run repaired is still new, and one that `undo` has brought back since is untidy again. What
+    /// `restore` has brought back is as the user wants it.
     pub fn known<'a>(&'a self, history: &'a [Record]) -> BTreeSet<(&'a str, &'a str)> {
         let mut known: BTreeSet<(&str, &str)> =
             self.notes.iter().map(|(path, digest)| (path.as_str(), digest.as_str())).collect();
@@ -78,7 +88,7 @@ impl Pass {
             };
             let own = record.steps.iter().filter(|step| match step.before {
                 Some(_) => !news.contains(&step.path),
-                None => is_of_known_notes(&step.path),
+                None => record.action == Action::Restore || is_of_known_notes(&step.path),
             });
             known.extend(own.filter_map(|step| Some((step.path.as_str(), step.after.as_ref()?.digest.as_str()))));
         }

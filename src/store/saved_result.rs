@@ -122,7 +122,7 @@ impl SavedResult {
     pub fn has_work(&self, out: &Path, live: &Memory) -> bool {
         let differs =
             |copy: Folder| ![&self.recipe.source_digest, &live.fingerprint()].contains(&&copy.memory.fingerprint());
-        !self.operations.is_empty()
+        self.operations.iter().any(|operation| operation.op != Op::Index)
             || self.undecided > 0
             || self.joined.as_ref().is_some_and(|joined| !joined.attachments.is_empty())
             || self.open_conflicts() > 0

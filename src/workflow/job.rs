@@ -11,13 +11,15 @@ use super::held;
 use super::joining;
 use crate::check::outside::named_and_gone;
 use crate::claude::instructions::Instructions;
+use crate::memory::INDEX;
 use crate::memory::protection::Protection;
-use crate::plan::Plan;
+use crate::plan::{Plan, Span};
 use crate::report::{self, Origin, Report};
 use crate::rewrite::rejection::{self, Rejection};
 use crate::rewrite::{Options, Outcome, rewrite};
 use crate::secrets::Secrets;
 use crate::store::copy::Destination;
+use crate::store::history::{Action, History, Record};
 use crate::store::saved_result::{self, SavedResult};
 use crate::store::{Folder, git};
 use crate::text::some_of;
@@ -101,6 +103,9 @@ impl<'a> Job<'a> {
         self.options.rejected_before = rejection::rejected(before, &plan, &self.rejections);
         self.options.items_rejected_before = rejection::rejected_items(before, &plan, &self.rejected_items);
         self.options.undone = rejection::rejected(before, &plan, &self.undone);
+        if self.options.holds_back {
+            self.options.undone.extend(self.redoing(&plan)?);
+        }
         let mut outcome = rewrite(before, &self.secrets, &plan, &self.options)?;
         git::ensure_stays_ignored(&self.folder, &outcome.origins)?;
         self.conflicts.recognise(&mut outcome.conflicts, &self.options);
@@ -112,6 +117,23 @@ impl<'a> Job<'a> {
             joining::account(joined, &outcome.after, &self.protection()?, &mut report);
         }
         Ok(Guarded { plan, report: self.secrets.mask_all(&report)?, outcome })
+    }
+
+    /// The operations on notes that are still as an `undo` or a `restore` left them. A model seldom makes the same change
+    /// in the same way, so a rejection alone would let it back in as another kind of operation.
+    fn redoing(&self, plan: &Plan) -> Result<Vec<usize>> {
+        let records = History::of(&self.context.state.of(&self.folder.root)).records()?;
+        let takes_back = |record: &&Record| matches!(record.action, Action::Undo | Action::Restore);
+        let steps = records.iter().filter(takes_back).flat_map(|record| &record.steps);
+        let left: BTreeSet<(&String, &String)> =
+            steps.filter_map(|step| Some((&step.path, &step.after.as_ref()?.digest))).collect();
+        let is_as_left = |span: &String| {
+            let note = self.folder.memory.find(Span::parse(span).path);
+            note.is_some_and(|note| left.contains(&(&note.path, &note.digest())))
+        };
+        let notes = plan.operations.iter().map(|operation| operation.notes().iter().any(is_as_left));
+        let all = notes.chain([is_as_left(&INDEX.into())]).zip(1..);
+        Ok(all.filter_map(|(redoes, id)| redoes.then_some(id)).collect())
     }
 
     fn undone_notice(&self, outcome: &Outcome) -> Option<String> {
@@ -153,7 +175,11 @@ impl<'a> Job<'a> {
 
     /// Guards the plan, and writes the copy and its report.
     pub fn write(&mut self, planned: &Planned, destination: Destination) -> Result<Written> {
-        let Guarded { plan, outcome, mut report } = self.guard(planned)?;
+        let guarded = self.guard(planned)?;
+        self.save(guarded, destination)
+    }
+
+    pub fn save(&self, Guarded { plan, outcome, mut report }: Guarded, destination: Destination) -> Result<Written> {
         report.out = Some(destination.out.display().to_string());
         report.report = Some(destination.report.display().to_string());
         let mut files = report.files(&self.folder.own().memory, &outcome.after, &plan, &self.secrets)?;

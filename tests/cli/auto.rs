@@ -1,3 +1,5 @@
+mod apply_all;
+
 use std::process::Stdio;
 use std::time::{Duration, SystemTime};
 
@@ -250,4 +252,22 @@ fn an_index_that_was_undone_is_not_fitted_again_until_it_changes() {
     assert!(reason(&sandbox, "--apply").starts_with("skipped: you undid"));
     sandbox.append("memory/MEMORY.md", "- A line written since\n");
     assert!(reason(&sandbox, "--apply").starts_with("applied: the index is"));
+}
+
+#[test]
+fn a_run_that_changes_nothing_leaves_the_last_report_alone() {
+    for (flags, report) in [("", "memory.dreamed"), ("--apply", "STATE/auto"), ("--apply-all", "STATE/auto")] {
+        let sandbox = bakery_with_copies();
+        sandbox.run(&format!("auto memory {flags}")).ok();
+        let report = report.replace("STATE", &sandbox.state_dir()) + ".report";
+        if flags.is_empty() {
+            sandbox.run("apply memory.dreamed --yes").ok();
+        }
+        let before = texts(&sandbox.path(&report));
+        sandbox.config("[auto]\nchanged_notes = 1");
+        sandbox.append("memory/van.md", "It is washed on Fridays.\n");
+        assert_eq!(sandbox.json(&format!("auto memory {flags}"))["result"]["changed"], false);
+        assert_eq!(texts(&sandbox.path(&report)), before);
+        assert_eq!(sandbox.json("status memory")["auto"]["last_run"]["action"], "unchanged");
+    }
 }

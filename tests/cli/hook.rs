@@ -60,6 +60,17 @@ fn the_hook_runs_auto_with_the_provider_that_it_was_installed_with() {
 }
 
 #[test]
+fn the_hook_passes_apply_all_on_and_the_next_conversation_hears_of_the_change_once() {
+    let sandbox = Sandbox::copy_of(&fixture("memory"));
+    sandbox.make_it_the_projects();
+    sandbox.run("hook install --apply-all").ok();
+    fire(&sandbox, "SessionEnd");
+    wait_until("auto to finish", || sandbox.run("hook status").out.contains("Installed as change 1"));
+    assert!(told(&fire(&sandbox, "SessionStart")).contains("`memdream show 1`"));
+    assert_eq!(fire(&sandbox, "SessionStart").out, "");
+}
+
+#[test]
 fn hooks_work_on_the_project_and_not_where_the_agent_has_gone() {
     let sandbox = Sandbox::copy_of(&fixture("memory"));
     sandbox.write("project/file", "");

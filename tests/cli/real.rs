@@ -86,7 +86,7 @@ fn claude_code_runs_the_hook_and_then_loads_the_new_index() {
     sandbox.run("hook install --provider offline --apply").ok();
     let sandbox = sandbox.with_server(&server);
     converse(&sandbox, "hi");
-    wait_until("auto to finish", || sandbox.run("hook status").out.contains("Applied the safe part"));
+    wait_until("auto to finish", || sandbox.run("hook status").out.contains("Installed as change"));
     converse(&sandbox, "hi");
     let [first, last] = [server.calls().first(), server.calls().last()].map(|call| call.unwrap().body.to_string());
     assert!(

@@ -177,7 +177,7 @@ fn stored_hooks_still_run() {
     sandbox.write(&format!("{memory}/unlisted.md"), "No entry leads here.\n");
     assert_eq!(crate::hook::fire(&sandbox, "SessionStart").out, "");
     crate::hook::fire(&sandbox, "SessionEnd");
-    wait_until("auto to finish", || sandbox.run("hook status").out.contains("Applied the safe part"));
+    wait_until("auto to finish", || sandbox.run("hook status").out.contains("Installed as change"));
     assert!(sandbox.read(&format!("{memory}/MEMORY.md")).contains("(unlisted.md)"));
 }
 

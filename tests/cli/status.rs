@@ -84,10 +84,10 @@ fn status_tells_the_index_and_what_auto_last_did_and_writes_nothing() {
     sandbox.run("auto memory --apply").ok();
     sandbox.run("auto memory --apply").ok();
     let text = sandbox.run("status memory").ok().out;
-    assert!(text.contains("applied the safe part, since this is the first run"), "{text}");
+    assert!(text.contains("made change 1; it ran since this is the first run"), "{text}");
     assert!(text.contains("did nothing: 0 notes changed"), "{text}");
     assert!(text.contains("1 decision to make"), "{text}");
-    assert!(text.lines().count() <= 8, "{text}");
+    assert!(text.lines().count() <= 9, "{text}");
     sandbox.config("nonsense");
     sandbox.run("auto memory").fails("config.toml");
     let auto = &sandbox.json("status memory")["auto"];

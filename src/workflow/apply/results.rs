@@ -14,6 +14,8 @@ use crate::workflow::joining;
 
 /// In a folder's state: what `auto --apply` held back.
 pub const REST: &str = "rest";
+/// The same for `auto --apply-all`.
+pub const HELD: &str = "held";
 
 /// A result that has not been applied, and that holds something to apply or to decide.
 pub struct Waiting {
@@ -38,6 +40,16 @@ impl Waiting {
         let stale = ensure_current(context, &saved, &out, live).err();
         let stale = stale.map(|why| why.to_string().lines().next().unwrap_or_default().to_owned());
         Some(Self { out, report, written, stale, saved })
+    }
+
+    /// How many operations and conflicts have no word of the user's yet.
+    pub fn decisions(&self) -> usize {
+        self.saved.unreviewed.len() + self.saved.undecided + self.saved.open_conflicts()
+    }
+
+    /// Whether `auto --apply-all` keeps it.
+    pub fn is_held(&self) -> bool {
+        self.saved.recipe.options.holds_back && self.out.ends_with(HELD)
     }
 }
 

@@ -1,7 +1,5 @@
 //! Whether an unattended run has reason to do anything, and whether it may spend money. It does no I/O.
 
-use std::path::Path;
-
 use jiff::Timestamp;
 
 use super::ledger::Ledger;
@@ -19,8 +17,6 @@ const LIMIT_PERCENT: usize = 100;
 
 pub enum Gate {
     Skip(String),
-    /// Skip, since a result awaits review. The reason names it.
-    Wait(String),
     /// A full run, with its reason.
     Run(String),
     /// Only fit the index, offline, since a paid run is not allowed now.
@@ -40,8 +36,8 @@ pub struct Situation<'a> {
     pub needed: usize,
     /// How many of the user's messages no pass has read.
     pub unread: usize,
-    /// A result that awaits review, and that a new one must not replace.
-    pub waiting: Option<&'a Path>,
+    /// Whether a result awaits review that a new one must not replace.
+    pub is_held_up: bool,
 }
 
 impl Situation<'_> {
@@ -56,8 +52,7 @@ impl Situation<'_> {
         match self.obstacle() {
             None => Gate::Run(reason),
             // Without --apply, a new result would take the place of the one that waits.
-            Some(obstacle) if is_full && (self.applies || self.waiting.is_none()) => Gate::FitIndex(obstacle),
-            Some(obstacle) if self.waiting.is_some() => Gate::Wait(obstacle),
+            Some(obstacle) if is_full && (self.applies || !self.is_held_up) => Gate::FitIndex(obstacle),
             Some(obstacle) => Gate::Skip(obstacle),
         }
     }
@@ -88,9 +83,10 @@ impl Situation<'_> {
             && (!self.ledger.has_seen(self.memory) || (self.applies && fullness > LIMIT_PERCENT))
     }
 
-    /// The upkeep of the index is no operation, so only this keeps it from coming straight back after an `undo`.
+    /// The upkeep of the index is no operation, so only this keeps it from coming straight back after an `undo`
+    /// or a `restore`.
     fn is_index_as_undone(&self) -> bool {
-        let undo = self.history.last().filter(|record| record.action == Action::Undo);
+        let undo = self.history.last().filter(|record| matches!(record.action, Action::Undo | Action::Restore));
         let mut steps = undo.iter().flat_map(|undo| &undo.steps).filter(|step| step.path.eq_ignore_ascii_case(INDEX));
         let now = self.memory.index.as_ref().map(|index| index.digest());
         steps.any(|step| step.after.as_ref().map(|after| &after.digest) == now.as_ref())
@@ -121,8 +117,8 @@ impl Situation<'_> {
     /// What forbids a full run now.
     fn obstacle(&self) -> Option<String> {
         let Thresholds { hours_between_paid_runs: pause, monthly_cap, .. } = *self.thresholds;
-        if let Some(waiting) = self.waiting {
-            Some(format!("a result awaits review: memdream review {}", waiting.display()))
+        if self.is_held_up {
+            Some("an earlier result came first".into())
         } else if !self.has_model {
             None
         } else if let Some(hours) = self.ledger.hours_since_paid(self.now).filter(|hours| *hours < pause) {

@@ -37,6 +37,9 @@ pub struct Event {
     pub time: Timestamp,
     pub action: Did,
     pub reason: String,
+    /// The id of the change that it installed.
+    #[serde(default)]
+    pub change: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -45,6 +48,8 @@ pub enum Did {
     Skipped,
     Rewritten,
     Applied,
+    /// It ran, and neither changed the folder nor left anything to review.
+    Unchanged,
     Failed,
 }
 
@@ -94,8 +99,8 @@ impl Ledger {
     }
 
     /// Keeps the first line of `reason`.
-    pub fn record(&mut self, time: Timestamp, action: Did, reason: &str) {
-        let event = Some(Event { time, action, reason: reason.lines().next().unwrap_or_default().to_owned() });
+    pub fn record(&mut self, time: Timestamp, action: Did, reason: &str, change: Option<usize>) {
+        let event = Some(Event { time, action, reason: reason.lines().next().unwrap_or_default().to_owned(), change });
         match action {
             Did::Skipped => self.last_skip = event,
             _ => (self.last_run, self.last_skip) = (event, None),
