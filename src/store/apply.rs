@@ -46,6 +46,7 @@ impl Prepared {
             folders: Vec::new(),
             operations: Vec::new(),
             items: Vec::new(),
+            account: None,
             origins: Origins::new(),
             joined: Marks::new(),
             joined_from: None,

@@ -3,6 +3,7 @@
 //! A change is prepared in `history/staging`, becomes `history/pending` when the folder may be touched, and is renamed
 //! to its number when it is done.
 
+mod account;
 mod address;
 mod snapshot;
 
@@ -21,6 +22,7 @@ use crate::rewrite::Origins;
 use crate::rewrite::join::Marks;
 use crate::rewrite::rejection::Rejection;
 use crate::{interrupt, platform};
+pub use account::{Account, Deed};
 pub use address::{Address, Part};
 pub use snapshot::{REPLAY, REPORT_FILES, Replay, Snapshot};
 
@@ -56,6 +58,8 @@ pub struct Record {
     /// The keys of the items that a `restore` rejected.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub items: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub account: Option<Account>,
     /// What each file that it added was made from.
     #[serde(default, skip_serializing_if = "Origins::is_empty")]
     pub origins: Origins,

@@ -15,9 +15,10 @@ use super::{globs, held, joining, project};
 use crate::memory::protection::Protection;
 use crate::memory::signpost::is_page;
 use crate::plan::Op;
+use crate::report::Report;
 use crate::rewrite::rejection::Rejection;
 use crate::store::apply::prepare_apply;
-use crate::store::history::{Action, History, REPORT_FILES, Record};
+use crate::store::history::{Account, Action, History, REPORT_FILES, Record};
 use crate::store::saved_result::{self, SavedResult};
 use crate::store::state::{FolderState, Lock};
 use crate::store::{self, Folder};
@@ -97,6 +98,8 @@ pub(super) fn install(
         let report =
             REPORT_FILES.iter().filter_map(|name| Some((name.to_string(), fs::read(report_dir.join(name)).ok()?)));
         prepared.blobs.extend(report);
+        let report = prepared.blobs.get("report.json").and_then(|json| serde_json::from_slice::<Report>(json).ok());
+        prepared.record.account = report.map(|report| Account::new(report.applied(), &report.news));
         let mut record = Record { unattended: matches!(attendance, Attendance::Unattended), ..prepared.record };
         mark_for_undo(&mut record.operations, &saved);
         change = Some(History::of(&state).commit(lock, record, &prepared.blobs)?);
