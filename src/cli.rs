@@ -9,13 +9,17 @@ mod check;
 mod console;
 mod discard;
 mod eval;
+mod find;
 mod hook;
 mod log;
 mod models;
 mod preview;
 mod restore;
+mod programs;
 mod review;
 mod rewrite;
+mod screen;
+mod show;
 mod status;
 mod summary;
 mod undo;
@@ -45,7 +49,7 @@ Examples:
   memdream apply                  install the copy; `memdream undo` takes it back
   memdream status                 what waits, and what did `auto` last do?
 
-Exit codes: 0 done or clean; 1 findings (check, verify); 2 failed or refused, and nothing was changed."
+Exit codes: 0 done or clean; 1 findings (check, verify) or no match (find); 2 failed or refused, and nothing was changed."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -90,6 +94,12 @@ enum Command {
     /// List what was applied and undone
     #[command(after_help = "Example:\n  memdream log ./memory")]
     Log(FolderArg),
+    /// Say where some words are now, or what became of a note, and which change moved them
+    #[command(after_help = "Examples:\n  memdream find \"port 8080\"\n  memdream find old-note.md ./memory")]
+    Find(find::Args),
+    /// Show a change, or one part of it, with its reasons, evidence and diff
+    #[command(after_help = "Examples:\n  memdream show\n  memdream show 3.2 ./memory")]
+    Show(show::Args),
     /// Rewrite unattended, but only when there is reason to
     #[command(after_help = "Example:\n  memdream auto ./memory --provider claude-code --apply")]
     Auto(auto::Args),
@@ -110,6 +120,7 @@ fn run(app: &App, command: Command) -> Result<Found> {
     match command {
         Command::Check(args) => return check::run(app, &args),
         Command::Verify(args) => return verify::run(app, &args),
+        Command::Find(args) => return find::run(app, &args),
         Command::Rewrite(args) => rewrite::run(app, &args),
         Command::Review(args) => review::run(app, &args),
         Command::Apply(args) => apply::run(app, &args),
@@ -118,6 +129,7 @@ fn run(app: &App, command: Command) -> Result<Found> {
         Command::Restore(args) => restore::run(app, &args),
         Command::Undo(args) => undo::run(app, &args),
         Command::Log(args) => log::run(app, &args),
+        Command::Show(args) => show::run(app, &args),
         Command::Auto(args) => auto::run(app, &args),
         Command::Hook(command) => hook::run(app, &command),
         Command::Eval(args) => eval::run(app, &args),

@@ -5,6 +5,7 @@ pub mod managed;
 pub mod markdown;
 pub mod month;
 pub mod outline;
+pub mod phrase;
 mod quotation;
 pub mod related;
 pub mod sentences;

@@ -23,7 +23,7 @@ pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
-/// Whether `check` or `verify` found something.
+/// Whether `check` or `verify` found something, or `find` nothing.
 pub type Found = bool;
 
 pub struct App {

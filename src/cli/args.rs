@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, ColorChoice, ValueEnum};
 
+use super::summary::near;
 use crate::workflow::rewrite::Brief;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -41,6 +42,13 @@ pub fn between(least: u64, most: u64) -> RangedU64ValueParser<usize> {
 pub struct FolderArg {
     /// The memory folder [default: the current project's]
     pub dir: Option<PathBuf>,
+}
+
+impl FolderArg {
+    /// What to add to a command that is suggested: " DIR" if one was named.
+    pub fn as_argument(&self) -> String {
+        self.dir.as_deref().map_or(String::new(), |dir| format!(" {}", near(dir)))
+    }
 }
 
 #[derive(Args)]

@@ -1,7 +1,5 @@
 //! `memdream review`: by flags here, or by keys in a `session` of `screen`s that show `views`.
 
-mod programs;
-mod screen;
 mod session;
 mod views;
 
@@ -17,7 +15,8 @@ use super::summary;
 use crate::report::Report;
 use crate::rewrite::{Answer, Decision, Id};
 use crate::store::saved_result::SavedResult;
-use crate::workflow::review::{Choice, Difference, Review};
+use crate::workflow::difference::Difference;
+use crate::workflow::review::{Choice, Review};
 
 #[derive(clap::Args)]
 pub struct Args {

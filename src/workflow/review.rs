@@ -1,11 +1,10 @@
 //! `review`: open a result, decide on it, rebuild the copy from the same plan, and remember what was rejected.
 //!
-//! `agenda` says what is asked in which order, `choice` what the user may say, and `difference` what that changes.
+//! `agenda` says what is asked in which order, and `choice` what the user may say.
 //! `news` turns a choice on a piece of news into choices on items and operations.
 
 pub mod agenda;
 mod choice;
-mod difference;
 mod news;
 
 use std::path::Path;
@@ -13,6 +12,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use super::context::Context;
+use super::difference::{self, Difference};
 use super::job::{Guarded, Job, Planned, Written};
 use super::joining;
 use crate::memory::Memory;
@@ -24,7 +24,6 @@ use crate::store::copy::Destination;
 use crate::store::saved_result::SavedResult;
 use crate::store::{self, Folder};
 pub use choice::Choice;
-pub use difference::Difference;
 pub(super) use news::members;
 
 pub struct Review<'a> {

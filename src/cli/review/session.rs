@@ -2,9 +2,10 @@
 
 use anyhow::{Context as _, Result};
 
-use super::screen::{self, Keys, View};
-use super::{accepting, programs, views};
+use super::{accepting, views};
 use crate::cli::console::Console;
+use crate::cli::programs;
+use crate::cli::screen::{self, Keys, View};
 use crate::rewrite::{Answer, Decision, Id, Question, Status, Verdict};
 use crate::text::count;
 use crate::workflow::review::agenda::Step;

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::screen::View;
 use crate::cli::changes;
 use crate::cli::console::Style;
 use crate::cli::preview::marked;
+use crate::cli::screen::View;
 use crate::plan::{News, Op};
 use crate::report::statements::differing;
 use crate::report::words::Mark;
@@ -13,7 +13,8 @@ use crate::report::{reversals, words};
 use crate::rewrite::{Answer, Change, Decision, Effect, Id, Item, Question, Status, Verdict};
 use crate::text::closest::closest;
 use crate::text::{clip, count, squash};
-use crate::workflow::review::{Difference, Review};
+use crate::workflow::difference::Difference;
+use crate::workflow::review::Review;
 
 /// Of the words by which a list names an item.
 const LABEL_WIDTH: usize = 80;

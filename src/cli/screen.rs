@@ -1,10 +1,13 @@
-//! One question on one screen: text is wrapped at words, and what does not fit is left to the pager.
+//! A question or a result on one screen: text is wrapped at words, and what does not fit is left to the pager.
+
+use std::io::{self, IsTerminal};
 
 use anyhow::Result;
 use console::{Term, measure_text_width};
+use serde::Serialize;
 
+use super::console::{Console, Style};
 use super::programs;
-use crate::cli::console::{Console, Style};
 
 /// What a screen shows, and what its pager does.
 pub struct View {
@@ -68,6 +71,19 @@ pub fn page(console: &Console, text: &str) -> Result<()> {
     Ok(())
 }
 
+/// As [`Console::result`]. On a terminal it is wrapped, and goes to the pager if it is longer than the screen.
+pub fn result(console: &Console, json: impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
+    if console.json || !io::stdout().is_terminal() || !io::stderr().is_terminal() {
+        return console.result(json, text);
+    }
+    let (rows, columns) = room();
+    let lines = wrap(&text(), columns);
+    if lines.len() > rows && programs::page(&console.rendered(&lines.join("\n"))).is_ok() {
+        return Ok(());
+    }
+    console.print(&lines.join("\n"))
+}
+
 fn width(text: &str) -> usize {
     measure_text_width(&text.replace(|c: char| Style::from_repr(c.into()).is_some(), ""))
 }
@@ -90,6 +106,13 @@ fn wrap(text: &str, columns: usize) -> Vec<String> {
             }
         }
         lines.push(row.trim_end().to_owned());
+    }
+    // A pager starts each line with no style.
+    let mut open = None;
+    for line in &mut lines {
+        line.insert_str(0, open.map(String::from).as_deref().unwrap_or(""));
+        open = line.chars().rfind(|c| Style::from_repr((*c).into()).is_some());
+        open.take_if(|mark| *mark as u32 == Style::Plain as u32);
     }
     lines
 }

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context as _, Result, ensure};
 
-use crate::cli::app::variable;
+use super::app::variable;
 use crate::platform;
 use crate::store::{failed, read_optional};
 
