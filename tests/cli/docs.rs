@@ -7,7 +7,7 @@ use regex::Regex;
 
 use crate::support::*;
 
-const COMMANDS: [&str; 16] = [
+const COMMANDS: [&str; 18] = [
     "rewrite",
     "check",
     "verify",
@@ -15,6 +15,8 @@ const COMMANDS: [&str; 16] = [
     "apply",
     "undo",
     "log",
+    "find",
+    "show",
     "status",
     "discard",
     "auto",

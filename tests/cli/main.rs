@@ -16,6 +16,7 @@ mod docs;
 mod entries;
 mod eval;
 mod faults;
+mod find;
 mod fit;
 mod guard;
 mod hook;
@@ -35,6 +36,7 @@ mod reshape;
 mod review;
 mod scenarios;
 mod scope;
+mod show;
 #[cfg(unix)] // They show paths as Unix writes them.
 mod snapshots;
 mod status;

@@ -93,6 +93,19 @@ fn a_stored_result_is_refused_once_its_evidence_has_changed() {
 }
 
 #[test]
+fn stored_history_is_shown_and_searched_without_a_report() {
+    let sandbox = Sandbox::copy_of(&fixture("released/v1/result/out"));
+    restore(&sandbox, "v1", "history");
+    assert!(sandbox.run("log memory").ok().out.contains("merged"));
+    assert!(sandbox.run("show memory").ok().out.contains("Its report is not kept"));
+    assert!(sandbox.run("show 1.1 memory").ok().out.contains("restore.md (removed)"));
+    sandbox.run("show 1.1.1 memory").fails("is not kept");
+    assert_eq!(sandbox.json("find restore.md memory")["notes"][0]["live"], json!(["ops/backups.md"]));
+    // That release dropped what was overruled.
+    assert_eq!(sandbox.json("find '5 times' memory")["hits"][0]["state"], "snapshot");
+}
+
+#[test]
 fn stored_history_is_listed_and_undone_with_modes_and_times() {
     let sandbox = Sandbox::copy_of(&fixture("released/v1/result/out"));
     restore(&sandbox, "v1", "history");
