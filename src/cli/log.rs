@@ -121,7 +121,7 @@ pub fn run(app: &App, args: &FolderArg) -> Result<()> {
     app.console.result(json!({"folder": root.to_string_lossy(), "entries": entries}), || match records.is_empty() {
         true => "Nothing has been applied to this folder.".into(),
         false => format!(
-            "{}\n`memdream show ID{}` shows one.\nSnapshots of the last {SNAPSHOTS_KEPT} changes are in {}.",
+            "{}\n`memdream show ID{}` shows one.\nSnapshots of the last {SNAPSHOTS_KEPT} applies are in {}.",
             records.iter().rev().map(|record| entry(record, &records)).collect::<String>(),
             args.as_argument(),
             state.dir.join("history").display()

@@ -1,15 +1,15 @@
 //! `memdream restore`
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 use serde_json::json;
 
 use super::app::App;
 use super::args::FolderArg;
-use super::log;
-use super::summary::near;
-use crate::memory::Memory;
+use super::screen::{self, View};
+use super::{changes, log};
 use crate::store::history::Restored;
+use crate::workflow::difference::Diff;
 use crate::workflow::restore::{self, Done};
 
 #[derive(clap::Args)]
@@ -24,26 +24,26 @@ pub struct Args {
 }
 
 pub fn run(app: &App, args: &Args) -> Result<()> {
-    let consent = |restored: &Restored, _before: &Memory, _after: &Memory| {
-        if !args.yes {
-            ensure!(
-                app.console.can_ask(),
-                "nothing was restored, since nobody can be asked\nIf that is what you want, pass --yes."
-            );
-            let answer = app.console.ask(&format!("Restore {restored}? [y/N]"), "yn", 'n')?;
-            ensure!(answer == 'y', "nothing was restored");
-        }
-        Ok(())
-    };
-    let Done { folder, change } =
+    let consent = |restored: &Restored, diff: &Diff| if args.yes { Ok(()) } else { ask(app, restored, diff) };
+    let Done { folder, change, diff } =
         restore::run(&app.context, &args.what, &app.folder(&args.folder)?, Timestamp::now(), &consent)?;
-    let json = json!({"folder": folder.to_string_lossy(), "change": log::json(&change)});
+    let json = json!({"folder": folder.to_string_lossy(), "change": log::json(&change), "diff": diff});
     app.console.summary(json, || {
-        format!(
-            "Restored {}: {}.\nIt counts as rejected. `memdream undo {}` takes this back.",
-            args.what,
-            log::files(&change),
-            near(&folder)
-        )
+        let unseen = if args.yes { changes::diff(&diff) + "\n" } else { String::new() };
+        let (done, dir) = (log::summary(&change), args.folder.as_argument());
+        format!("{unseen}Change {} {done}: {}.\n`memdream undo{dir}` takes that back.", change.id, log::files(&change))
     })
+}
+
+/// Fails unless the user says yes.
+fn ask(app: &App, restored: &Restored, diff: &Diff) -> Result<()> {
+    let (title, text) = (format!("Restoring {restored} would change this:"), changes::diff(diff));
+    if !app.console.can_ask() {
+        app.console.tell(&format!("{title}\n{text}"));
+        bail!("nothing was restored, since there is no terminal to ask in\nPass --yes to make this change.");
+    }
+    let keys = vec![('y', "(y)es, restore".into()), ('n', "(n)o".into())];
+    let answer = screen::ask(&app.console, &title, &View { brief: text.clone(), whole: text }, "", &keys, 'n')?;
+    ensure!(answer == 'y', "nothing was restored");
+    Ok(())
 }

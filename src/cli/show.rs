@@ -83,7 +83,7 @@ fn section(title: &str, entries: String) -> String {
 
 fn missing(shown: &Shown) -> Option<String> {
     if !shown.snapshot_kept {
-        return Some(format!("Its snapshot is gone, so there is no diff. The last {SNAPSHOTS_KEPT} changes keep one."));
+        return Some(format!("Its snapshot is gone, so there is no diff. The last {SNAPSHOTS_KEPT} applies keep one."));
     }
     (shown.record.action == Action::Apply && shown.report.is_none())
         .then(|| "Its report is not kept, so its evidence is not known.".into())

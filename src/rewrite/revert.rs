@@ -18,7 +18,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::Origins;
-use crate::memory::frontmatter::Field;
+use crate::memory::frontmatter::{Field, MERGED_FROM, SPLIT_FROM};
 use crate::memory::protection::Protection;
 use crate::memory::{Memory, Note, signpost};
 use crate::text::markdown::heading;
@@ -37,8 +37,12 @@ pub struct Revert<'a> {
     pub origins: &'a Origins,
     /// Where each note went that this change or a later one removed.
     pub moves: &'a BTreeMap<String, String>,
+    /// The descriptions that later changes wrote. Unlike the user's, one may go with its note.
+    pub descriptions: &'a BTreeSet<String>,
     /// The notes whose links are left as they are.
     pub protection: &'a Protection,
+    /// The files that someone has saved since the change. Of most of them, `base` knows no older text.
+    pub saved_since: &'a BTreeSet<&'a str>,
 }
 
 #[derive(Default)]
@@ -80,6 +84,13 @@ fn differing<'m>(one: &'m Memory, other: &'m Memory) -> BTreeSet<&'m str> {
     paths.filter(|path| one.file(path).map(|note| note.bytes()) != other.file(path).map(|note| note.bytes())).collect()
 }
 
+/// The fields of `new` that are not as in `old`, apart from those that Claude Code sets whenever it saves a note.
+fn edited_fields<'n>(old: &Note, new: &'n Note) -> Vec<&'n Field> {
+    let is_stamp = |field: &Field| ["modified", "originSessionId", "node_type"].contains(&field.key.as_str());
+    let fields = new.front.fields.iter().filter(|field| !is_stamp(field));
+    fields.filter(|field| old.front.get(&field.key).unwrap_or("") != field.value).collect()
+}
+
 impl Revert<'_> {
     pub fn run(&self) -> Reverted {
         let [base, wanted] = links::brought_up_to_date(self);
@@ -90,8 +101,21 @@ impl Revert<'_> {
         };
         let mut sides = Sides { base: files(&base), wanted: files(&wanted), live: files(self.live) };
         let mut drawn_on = Origins::new();
-        carry::edits(&sides.base, &mut sides.live, &mut sides.wanted, &mut drawn_on);
-        carry::edits(&sides.base, &mut sides.wanted, &mut sides.live, &mut drawn_on);
+        // A note whose frontmatter was edited has become more than the change made it, and keeps the lines that it gained.
+        let has_grown = |path: &str| {
+            base.file(path).zip(self.live.file(path)).is_some_and(|(old, new)| !edited_fields(old, new).is_empty())
+        };
+        let stays = |path: &str| wanted.file(path).is_some() || has_grown(path);
+        carry::edits(&sides.base, &mut sides.live, &mut sides.wanted, &stays, &mut drawn_on);
+        let emptied = carry::emptied(&sides.base, &mut sides.wanted);
+        carry::edits(
+            &sides.base,
+            &mut sides.wanted,
+            &mut sides.live,
+            &|path| self.live.file(path).is_some(),
+            &mut drawn_on,
+        );
+        sides.wanted.retain(|path, _| !emptied.contains(path));
 
         let mut reverted = revert.merge(&sides, &paths, false);
         if !reverted.outdated.is_empty() {
@@ -144,12 +168,14 @@ impl Revert<'_> {
             out.clashes.extend(live.map(|_| Clash { path: path.into(), line: first.cloned().unwrap_or_default() }));
             return wanted.cloned();
         };
-        let merger = Merger { memory: self.base, note };
+        let merger = Merger { memory: self.base, note, live: self.live };
         let Some(live) = live else {
             // The note has gone since. Its old description can do without it, but old text cannot.
             let old = Note::new(path, wanted?.concat(), note.encoding.clone());
             let is_text = |line: &&str| !is_blank(line) && heading(line).is_none() && !merger.is_signpost(line);
-            let homeless = old.body().lines().filter(is_text).filter(|line| !note.text.contains(line));
+            let gone: BTreeSet<String> = note.text.lines().map(merge::apart_from_links).collect();
+            let homeless =
+                old.body().lines().filter(is_text).filter(|line| !gone.contains(&merge::apart_from_links(line)));
             out.clashes.extend(homeless.map(|line| Clash { path: path.into(), line: line.into() }));
             out.outdated.insert(path.into());
             return None;
@@ -176,11 +202,11 @@ impl Revert<'_> {
         if left.body().lines().any(is_later) {
             return Some(merged);
         }
-        let is_edited = |field: &&Field| {
-            !["modified", "originSessionId", "node_type"].contains(&field.key.as_str())
-                && made.front.get(&field.key).unwrap_or("") != field.value
+        let is_ours = |field: &Field| {
+            [MERGED_FROM, SPLIT_FROM].contains(&field.key.as_str()) || self.descriptions.contains(&field.value)
         };
-        let edited = left.front.fields.iter().filter(is_edited).map(|field| left.lines(&field.lines));
+        let edited = edited_fields(made, &left).into_iter().filter(|field| !is_ours(field));
+        let edited = edited.map(|field| left.lines(&field.lines));
         out.clashes.extend(edited.map(|line| Clash { path: made.path.clone(), line: line.into() }));
         None
     }

@@ -26,7 +26,7 @@ pub use account::{Account, Deed};
 pub use address::{Address, Part};
 pub use snapshot::{REPLAY, REPORT_FILES, Replay, Snapshot};
 
-/// Older changes stay in the log, without their snapshots.
+/// Counted in applies, so that taking one back costs no other its snapshot. Older changes stay in the log without one.
 pub const SNAPSHOTS_KEPT: usize = 30;
 const RECORD: &str = "record.json";
 
@@ -85,11 +85,9 @@ pub enum Restored {
 }
 
 impl Record {
-    /// The later change among `records` that took all of this one back, unless that was itself taken back.
+    /// The later change among `records` that took all of this one back.
     pub fn taken_back_by<'r>(&self, records: &'r [Record]) -> Option<&'r Record> {
-        let whole = Restored::Id(Address { change: self.id, part: None });
-        let takes_back = |later: &Record| later.undoes == Some(self.id) || later.restores.as_ref() == Some(&whole);
-        records.iter().rfind(|later| later.id > self.id && takes_back(later) && later.taken_back_by(records).is_none())
+        Address { change: self.id, part: None }.taken_back_by(records)
     }
 
     /// The files that it added, changed and removed.
@@ -181,7 +179,9 @@ impl<'a> History<'a> {
                 return Err(error);
             }
         }
-        for old in records.iter().rev().skip(SNAPSHOTS_KEPT - 1) {
+        let applies = records.iter().chain([&record]).filter(|record| record.action == Action::Apply);
+        let first_kept = applies.rev().nth(SNAPSHOTS_KEPT - 1).map_or(0, |first| first.id);
+        for old in records.iter().filter(|old| old.id < first_kept) {
             let blobs = fs::read_dir(self.dir_of(old.id))
                 .into_iter()
                 .flatten()

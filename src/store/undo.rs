@@ -27,7 +27,8 @@ pub fn undoable(records: &[Record]) -> Option<&Record> {
 pub fn rewound(history: &History, records: &[Record], record: &Record, live: &Memory) -> Result<[Memory; 2]> {
     let mut files: BTreeMap<String, Arc<Note>> = live.files().map(|note| (note.path.clone(), note.clone())).collect();
     for later in records.iter().rev().take_while(|later| later.id > record.id) {
-        replace(&mut files, later, history.snapshot(later).before()?);
+        // A later snapshot that was erased only means that moved lines are not followed.
+        replace(&mut files, later, history.snapshot(later).before().unwrap_or_default());
     }
     let snapshot = history.snapshot(record);
     Ok([snapshot.before()?, snapshot.after()?].map(|notes| {

@@ -9,13 +9,16 @@ use jiff::Timestamp;
 
 use super::apply::recover;
 use super::context::Context;
+use super::difference::Diff;
 use super::review::members;
 use super::undo::{Past, Reversal, Versions};
+use crate::memory::retired::is_archived;
 use crate::memory::{Memory, Note, path, signpost, spelling_key};
 use crate::plan::{Op, Plan};
 use crate::rewrite::rejection::{Rejection, item_key};
 use crate::rewrite::revert::notes::{from_archive, put_back};
 use crate::rewrite::{Id, Item, Origins, Outcome};
+use crate::secrets::Secrets;
 use crate::store::history::{Action, Address, Part, REPLAY, Record, Replay, Restored};
 use crate::store::{self, Folder};
 use crate::text::some_of;
@@ -23,10 +26,11 @@ use crate::text::some_of;
 pub struct Done {
     pub folder: PathBuf,
     pub change: Record,
+    pub diff: Diff,
 }
 
-/// Is shown what is to be restored, and the folder before and after. An error stops it.
-pub type Consent<'a> = &'a dyn Fn(&Restored, &Memory, &Memory) -> Result<()>;
+/// Is shown what is to be restored, and what that changes. An error stops it.
+pub type Consent<'a> = &'a dyn Fn(&Restored, &Diff) -> Result<()>;
 
 pub fn run(context: &Context, what: &str, dir: &Path, now: Timestamp, consent: Consent) -> Result<Done> {
     let folder = Folder::read(dir)?.root;
@@ -44,9 +48,11 @@ pub fn run(context: &Context, what: &str, dir: &Path, now: Timestamp, consent: C
         "nothing of {restored} is left to take back\nNothing was changed. `memdream log {}` lists what has happened since.",
         restorer.dir
     );
-    consent(&restored, &past.live.memory, &reversal.after)?;
+    let secrets = Secrets::of(past.live.memory.files().chain(reversal.after.files()));
+    let diff = Diff::new(&past.live.memory, &reversal.after, &secrets);
+    consent(&restored, &diff)?;
     reversal.prepared.record.restores = Some(restored);
-    Ok(Done { folder, change: past.commit(reversal)? })
+    Ok(Done { folder, change: past.commit(reversal)?, diff })
 }
 
 struct Restorer<'a> {
@@ -67,9 +73,7 @@ impl<'a> Restorer<'a> {
             .iter()
             .find(|record| record.id == address.change)
             .with_context(|| format!("there is no change {}\n`memdream log {dir}` lists the ids.", address.change))?;
-        let asked = Restored::Id(address.clone());
-        let again = records.iter().find(|other| other.restores.as_ref() == Some(&asked) && self.stands(other));
-        if let Some(by) = record.taken_back_by(records).or(again) {
+        if let Some(by) = address.taken_back_by(records) {
             bail!("{address} was taken back already, by change {0}\n`memdream show {0} {dir}` shows that.", by.id);
         }
         let Some(part) = &address.part else { return self.past.reverse_whole(record) };
@@ -206,7 +210,7 @@ impl<'a> Restorer<'a> {
                 is_named(&history.path) || names.into_iter().any(|(field, value)| field == "name" && is_named(value));
             found.extend(signpost::source_of(history).filter(|source| is_meant || is_named(source)));
         }
-        found.retain(|path| live.file(path).is_none() && !crate::memory::retired::is_archived(path));
+        found.retain(|path| live.file(path).is_none() && !is_archived(path));
         if found.contains(&written) {
             return Ok(written);
         }

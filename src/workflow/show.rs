@@ -65,7 +65,7 @@ pub fn run(context: &Context, dir: &Path, id: Option<Address>) -> Result<Shown> 
         folder: live.root.to_string_lossy().as_ref().into(),
         id: id.clone(),
         record: record.clone(),
-        taken_back_by: record.taken_back_by(&records).map(|later| later.id),
+        taken_back_by: id.taken_back_by(&records).map(|later| later.id),
         report: Some(snapshot.dir.join("report.html")).filter(|path| path.exists()),
         snapshot_kept: snapshot.is_kept(),
         news: record.news().to_vec(),

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context as _, Result, bail};
 use jiff::Timestamp;
@@ -11,6 +12,7 @@ use super::context::Context;
 use super::globs;
 use crate::memory::link::Link;
 use crate::memory::protection::Protection;
+use crate::memory::retired::is_archived;
 use crate::memory::{Memory, Target};
 use crate::rewrite::Origins;
 use crate::rewrite::rejection::Rejection;
@@ -111,12 +113,21 @@ impl<'a> Past<'a> {
         let config = self.context.config()?;
         let [pin, exclude] = [&config.pin, &config.exclude].map(|given| globs::resolve(given, &[&self.live.root]));
         let (protection, moves) = (&Protection::new(&pin, &exclude, &[live])?, &self.moves_since(of));
-        let reverted = Revert { before, base, wanted, live, origins, moves, protection }.run();
+        let (saved_since, descriptions) = (&self.saved_since(of), &self.descriptions_since(of));
+        let reverted =
+            Revert { before, base, wanted, live, origins, moves, descriptions, protection, saved_since }.run();
         if !reverted.clashes.is_empty() {
             bail!(self.refusal(of, &reverted.clashes));
         }
         if let Some(path) = reverted.files.keys().find(|path| live.carried.contains_key(*path)) {
             bail!("{path} is in the way, and is no note\nNothing was changed. Move it away and run the command again.");
+        }
+        for (home, sources) in reverted.drawn_on.iter().filter(|(home, _)| !protection.excludes(home)) {
+            if let Some(source) = sources.iter().find(|source| protection.excludes(source)) {
+                bail!(
+                    "{source} is excluded, and a line of it would go to {home}\nNothing was changed. Exclude both or neither."
+                );
+            }
         }
         git::ensure_stays_ignored(&self.live, &reverted.drawn_on)?;
         if !reverted.outdated.is_empty() {
@@ -138,6 +149,28 @@ impl<'a> Past<'a> {
         Ok(Reversal { prepared, after, of, rejected: Vec::new() })
     }
 
+    fn saved_since(&self, record: Option<&Record>) -> BTreeSet<&str> {
+        let time = record.and_then(|record| SystemTime::try_from(record.time).ok());
+        let later = self.live.entries.iter().filter(|entry| entry.metadata.modified().ok() > time);
+        later.map(|entry| entry.name.as_str()).collect()
+    }
+
+    fn descriptions_since(&self, record: Option<&Record>) -> BTreeSet<String> {
+        let mut written = BTreeSet::new();
+        for later in self
+            .records
+            .iter()
+            .filter(|later| later.action == Action::Apply && record.is_some_and(|record| later.id > record.id))
+        {
+            let snapshot = self.history().snapshot(later);
+            let (old, new) = (snapshot.before().unwrap_or_default(), snapshot.after().unwrap_or_default());
+            let old: BTreeSet<(&str, &str)> = old.iter().map(|note| (note.path.as_str(), note.description())).collect();
+            let changed = new.iter().filter(|note| !old.contains(&(note.path.as_str(), note.description())));
+            written.extend(changed.map(|note| note.description().to_owned()));
+        }
+        written
+    }
+
     /// Where each note went that `first` or a later change removed. Earlier releases recorded only the origins.
     fn moves_since(&self, first: Option<&Record>) -> BTreeMap<String, String> {
         let mut moves = BTreeMap::new();
@@ -145,7 +178,7 @@ impl<'a> Past<'a> {
             let [.., removed] = record.files().map(BTreeSet::from_iter);
             // The archive comes first, so that a live note takes its place.
             let mut made: Vec<(&String, &Vec<String>)> = record.origins.iter().collect();
-            made.sort_by_key(|(path, _)| !crate::memory::retired::is_archived(path));
+            made.sort_by_key(|(path, _)| !is_archived(path));
             for (path, sources) in made {
                 let gone = sources.iter().filter(|source| removed.contains(source.as_str()));
                 moves.extend(gone.map(|source| (source.clone(), path.clone())));
@@ -159,29 +192,35 @@ impl<'a> Past<'a> {
         const SHOWN: usize = 8;
         let (live, id) = (&self.live.memory, of.map_or(0, |record| record.id));
         let secrets = Secrets::of(live.files());
-        let mut message = format!("{} of change {id} changed again later\n", count(clashes.len(), "line"));
+        let mut message = format!("later edits clash with {} of change {id}\n", count(clashes.len(), "line"));
         for Clash { path, line } in clashes.iter().take(SHOWN) {
-            let number =
-                live.file(path).and_then(|note| note.text.lines().position(|own| own == line.trim_end_matches('\n')));
-            let place = number.map_or_else(|| format!("{path}, now gone"), |at| format!("{path}:{}", at + 1));
+            let place = match live
+                .file(path)
+                .map(|note| note.text.lines().position(|own| own == line.trim_end_matches('\n')))
+            {
+                Some(Some(at)) => format!("{path}:{}", at + 1),
+                Some(None) => format!("{path} no longer has"),
+                None => format!("{path} is gone, so this has no place"),
+            };
             message += &format!("  {place}: {}\n", clip(&secrets.mask(line), 200));
         }
         message.extend((clashes.len() > SHOWN).then(|| format!("  and {} more\n", clashes.len() - SHOWN)));
-        let touches =
-            |later: &&Record| later.steps.iter().any(|step| clashes.iter().any(|clash| clash.path == step.path));
-        let standing = self.records.iter().filter(|later| later.id > id && later.action == Action::Apply);
-        let later = standing.filter(|later| later.taken_back_by(&self.records).is_none()).rfind(touches);
-        let dir = store::quoted(&self.live.root);
-        message
-            + &match later {
-                Some(later) => format!(
-                    "Nothing was changed. If change {0} did that, restore its part first: memdream show {0} {dir}",
-                    later.id
-                ),
-                None => format!(
-                    "Nothing was changed. Put those lines back first, or make the change by hand: memdream show {id} {dir}"
-                ),
+        let (path, dir) = (clashes[0].path.as_str(), store::quoted(&self.live.root));
+        let standing =
+            self.records.iter().filter(|later| later.id > id && later.taken_back_by(&self.records).is_none());
+        let later = standing
+            .filter(|later| later.action == Action::Apply)
+            .rfind(|later| later.steps.iter().any(|step| step.path == path));
+        let next = match later {
+            Some(_) if live.file(path).is_none() => {
+                format!("Bring the note back first: memdream restore {} {dir}", store::quoted(Path::new(path)))
             }
+            Some(Record { id, .. }) => {
+                format!("If change {id} did that, restore its part first: memdream show {id} {dir}")
+            }
+            None => format!("Put those lines back first, or make the change by hand: memdream show {id} {dir}"),
+        };
+        format!("{message}Nothing was changed. {next}")
     }
 
     pub fn commit(&self, reversal: Reversal) -> Result<Record> {

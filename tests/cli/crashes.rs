@@ -1,4 +1,4 @@
-//! `apply` and `undo`, killed or out of disk at every system call that changes a file. strace injects the faults.
+//! `apply`, `undo` and `restore`, killed or out of disk at every system call that changes a file. strace injects the faults.
 #![cfg(target_os = "linux")] // No other system has strace.
 
 use std::collections::BTreeSet;
@@ -11,6 +11,8 @@ use crate::support::*;
 
 const CALLS: [&str; 10] =
     ["openat", "write", "fsync", "rename", "renameat", "unlink", "unlinkat", "mkdir", "chmod", "utimensat"];
+
+const RESTORE: &str = "restore 1.1 memory --yes";
 
 /// A sandbox in which `command` is about to run. Putting its files back is far quicker than making it again.
 struct Start {
@@ -29,7 +31,9 @@ impl Start {
         let (original, after) = (tree(&sandbox.path("memory")), all_text(&sandbox.path("out")));
         let lines = original.values().flat_map(|(bytes, ..)| str::from_utf8(bytes).unwrap().lines());
         let lasting = lines.filter(|line| after.contains(line)).map(str::to_owned).collect();
-        command.starts_with("undo").then(|| sandbox.run("apply out --yes").ok());
+        if !command.starts_with("apply") {
+            sandbox.run("apply out --yes").ok();
+        }
         let folders =
             walkdir::WalkDir::new(&sandbox.root).into_iter().flatten().filter(|entry| entry.file_type().is_dir());
         let folders =
@@ -66,8 +70,10 @@ impl Start {
             sandbox.run(command).ok();
             assert_eq!(texts(&sandbox.path("memory")), texts(&sandbox.path("out")));
         }
-        let ran = sandbox.run("undo memory");
-        assert!(ran.code == 0 || ran.err.contains("nothing to undo"), "{}", ran.err);
+        for _ in 0..if command == RESTORE { 2 } else { 1 } {
+            let ran = sandbox.run("undo memory");
+            assert!(ran.code == 0 || ran.err.contains("nothing to undo"), "{}", ran.err);
+        }
         assert!(tree(&sandbox.path("memory")) == self.original);
     }
 }
@@ -106,15 +112,16 @@ fn a_kill_at_any_point_loses_nothing() {
     let points = [kills("apply out --yes"), kills("undo memory")];
     println!("killed at {points:?} points");
     assert!(points.iter().all(|points| *points >= 200), "{points:?}");
+    assert!(kills(RESTORE) >= 40);
 }
 
 #[test]
 #[ignore = "needs strace"]
 fn a_disk_that_fills_at_any_point_loses_nothing() {
-    for command in ["apply out --yes", "undo memory"] {
+    for command in ["apply out --yes", "undo memory", RESTORE] {
         let struck = at_every_point(command, |nth| format!("error=ENOSPC:when={nth}+"));
         println!("{command}: out of disk at {struck} points");
-        assert!(struck >= 100);
+        assert!(struck >= if command == RESTORE { 30 } else { 100 });
     }
 }
 

@@ -7,13 +7,14 @@ use regex::Regex;
 
 use crate::support::*;
 
-const COMMANDS: [&str; 18] = [
+const COMMANDS: [&str; 19] = [
     "rewrite",
     "check",
     "verify",
     "review",
     "apply",
     "undo",
+    "restore",
     "log",
     "find",
     "show",

@@ -22,6 +22,7 @@ mod guard;
 mod hook;
 mod index;
 mod links;
+mod month;
 mod news;
 mod output;
 mod privacy;

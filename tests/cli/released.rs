@@ -258,6 +258,48 @@ fn a_v2_result_is_reviewed_and_keeps_its_earlier_decisions() {
     assert!(!live_text(&sandbox, "memory").contains("3 days a week"));
 }
 
+/// The live folder after the stored change of `version`, with a line written since at the end of every live note.
+fn applied_long_ago(version: &str) -> Sandbox {
+    let sandbox = Sandbox::copy_of(&fixture(&format!("released/{version}/result/out")));
+    restore(&sandbox, version, "history");
+    for name in texts(&sandbox.path("memory")).keys().filter(|name| !name.starts_with("archive/")) {
+        sandbox.append(&format!("memory/{name}"), &format!("\nWritten since, into {}\n", name.replace('.', " ")));
+    }
+    sandbox
+}
+
+#[test]
+fn each_stored_operation_is_restored_and_later_lines_stay() {
+    let v1 = ["backup.md", "search.md", "memcached.md", "lint_again.md"];
+    let v2 = ["climate.md", "watering.md", "move.md", "labels.md", "sensors.md", "paper_log.md"];
+    for (version, notes) in [("v1", &v1[..]), ("v2", &v2)] {
+        for (name, id) in notes.iter().zip(1..) {
+            let sandbox = applied_long_ago(version);
+            let later = all_text(&sandbox.path("memory")).matches("Written since").count();
+            sandbox.run(&format!("restore 1.{id} memory --yes")).ok();
+            let (old, now) =
+                (fixture(&format!("released/{version}/memory/{name}")), sandbox.read(&format!("memory/{name}")));
+            for line in std::fs::read_to_string(old).unwrap().lines().filter(|line| !line.contains('[')) {
+                assert!(now.contains(line), "{version} {name} lacks `{line}`");
+            }
+            assert!(sandbox.read("memory/MEMORY.md").contains(&format!("({name})")), "{version} {name}");
+            assert_eq!(all_text(&sandbox.path("memory")).matches("Written since").count(), later);
+        }
+    }
+}
+
+#[test]
+fn stored_history_is_undone_with_later_lines_and_a_note_of_it_comes_back() {
+    for (version, name) in [("v1", "restore.md"), ("v2", "move.md")] {
+        let sandbox = applied_long_ago(version);
+        let later = all_text(&sandbox.path("memory")).matches("Written since").count();
+        sandbox.run(&format!("restore {name} memory --yes")).ok();
+        assert!(sandbox.has(&format!("memory/{name}")));
+        (0..2).for_each(|_| drop(sandbox.run("undo memory").ok()));
+        assert_eq!(all_text(&sandbox.path("memory")).matches("Written since").count(), later);
+    }
+}
+
 #[test]
 fn v2_history_is_undone() {
     let sandbox = Sandbox::copy_of(&fixture("released/v2/result/out"));

@@ -1,4 +1,4 @@
-//! The questions of `review` and `apply`, answered key by key on a pseudo-terminal.
+//! The questions of `review`, `apply` and `restore`, answered key by key on a pseudo-terminal.
 #![cfg(unix)] // The pseudo-terminal is that of Unix.
 
 use crate::support::terminal::Terminal;
@@ -145,4 +145,30 @@ fn a_single_passage_is_asked_about_as_true_or_not() {
     terminal.answer("(y)es, do that", 'y');
     assert_eq!(terminal.finish(), 0);
     assert!(!sandbox.read("out/a.md").contains("paused"));
+}
+
+#[test]
+fn restore_shows_the_change_and_enter_makes_none() {
+    let sandbox = result();
+    sandbox.run("apply out --yes").ok();
+    for (key, code) in [(ENTER, 2), ('y', 0)] {
+        assert!(!sandbox.has("memory/b.md"));
+        let mut terminal = Terminal::start(sandbox.command("restore 1.1 memory"));
+        assert!(terminal.answer("(y)es", key).contains("b.md (new)"));
+        assert_eq!(terminal.finish(), code);
+    }
+    assert!(sandbox.has("memory/b.md"));
+}
+
+#[test]
+fn a_line_that_is_written_while_restore_asks_is_not_lost() {
+    let sandbox = result();
+    sandbox.run("apply out --yes").ok();
+    let mut terminal = Terminal::start(sandbox.command("restore 1.1 memory"));
+    terminal.answer("(y)es", 'x');
+    sandbox.append("memory/a.md", "Written meanwhile.\n");
+    let before = texts(&sandbox.path("memory"));
+    terminal.answer("", 'y');
+    assert_eq!(terminal.finish(), 2);
+    assert_eq!(texts(&sandbox.path("memory")), before);
 }

@@ -69,13 +69,32 @@ fn fates<'b>(base: &'b Files, side: &Files) -> BTreeMap<&'b str, Vec<Fate>> {
     fates
 }
 
+/// Gives `wanted` an empty version of each note that it lacks and whose words it has nowhere, so that their removal is an
+/// edit like any other. Returns those notes.
+pub fn emptied(base: &Files, wanted: &mut Files) -> Vec<String> {
+    let mut notes = Vec::new();
+    for (path, fates) in fates(base, wanted) {
+        if !wanted.contains_key(path) && fates.iter().all(|fate| *fate == Fate::Gone) {
+            wanted.insert(path.to_owned(), base[path][..front(&base[path])].to_vec());
+            notes.push(path.to_owned());
+        }
+    }
+    notes
+}
+
 /// Takes out of `editor` each edit whose lines `mover` has moved, and makes it there instead.
-pub fn edits(base: &Files, editor: &mut Files, mover: &mut Files, drawn_on: &mut Origins) {
+pub fn edits(
+    base: &Files,
+    editor: &mut Files,
+    mover: &mut Files,
+    stays: &dyn Fn(&str) -> bool,
+    drawn_on: &mut Origins,
+) {
     let mut patches: BTreeMap<Place, Patch> = BTreeMap::new();
     for (path, fates) in fates(base, mover) {
         // That a file is gone says nothing of its lines.
         let Some(edited) = editor.get_mut(path) else { continue };
-        let file = Moved { lines: &base[path], fates: &fates, survives: mover.contains_key(path) };
+        let file = Moved { lines: &base[path], fates: &fates, stays: stays(path) };
         for edit in edits_between(file.lines, edited).into_iter().rev() {
             let new = edited[edit.new.clone()].to_vec();
             let carried = match edit.old.is_empty() {
@@ -100,7 +119,8 @@ pub fn edits(base: &Files, editor: &mut Files, mover: &mut Files, drawn_on: &mut
 struct Moved<'a> {
     lines: &'a [String],
     fates: &'a [Fate],
-    survives: bool,
+    /// Whether the file will be there afterwards.
+    stays: bool,
 }
 
 impl<'a> Moved<'a> {
@@ -132,7 +152,7 @@ impl<'a> Moved<'a> {
         let is_anchor = |at: &usize| !is_blank(&self.lines[*at]) && self.fates[*at] != Fate::Gone;
         let above = (0..at).rfind(is_anchor).and_then(|above| Some((above, self.place(above)?)));
         let below = (at..self.lines.len()).find(is_anchor).and_then(|below| self.place(below));
-        if at < front(self.lines) || (self.survives && (above.is_none() || below.is_none())) {
+        if at < front(self.lines) || (self.stays && (above.is_none() || below.is_none())) {
             return None;
         }
         if let Some((above, place)) = above {

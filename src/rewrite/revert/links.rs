@@ -8,7 +8,7 @@ use super::merge::without;
 use super::{Revert, differing, lines_of};
 use crate::memory::link::{self, Kind, Link};
 use crate::memory::{INDEX, Memory, Note, index, signpost};
-use crate::rewrite::links::{respelled, retargeted};
+use crate::rewrite::links::respelled;
 use crate::text::splice;
 
 /// `base` and `wanted`, with the links of the files in which they differ as later changes would have left them.
@@ -25,9 +25,16 @@ pub fn brought_up_to_date(revert: &Revert) -> [Memory; 2] {
                 .find(|path| live.file(path).is_some() || comes_back(path))
                 .filter(|now| *now != old)
         };
-        side.with_files(side.files().map(|note| match changed.contains(note.path.as_str()) {
-            true => retargeted(note, live, |link| home(&note.path, link).filter(|now| *now != note.path)),
-            false => note.clone(),
+        side.with_files(side.files().map(|note| {
+            let links = if changed.contains(note.path.as_str()) { note.links() } else { &[] };
+            let moved =
+                links.iter().filter_map(|link| Some((link, home(&note.path, link).filter(|now| *now != note.path)?)));
+            let replacements: Vec<_> = moved.map(|(link, now)| respelled(live, &note.path, link, now)).collect();
+            if replacements.is_empty() {
+                note.clone()
+            } else {
+                Arc::new(note.with_text(splice(&note.text, replacements)))
+            }
         }))
     })
 }
@@ -67,7 +74,10 @@ impl Back<'_> {
     /// A link leads to the first note that its target was made from. If there is none, its words are left.
     /// Old lines stay as they were, even with a link that led nowhere before the change.
     fn relinked(&self, from: &str, text: &str) -> String {
-        let old: BTreeSet<&str> = self.revert.wanted.file(from).iter().flat_map(|old| old.text.lines()).collect();
+        let Revert { base, wanted, saved_since, .. } = self.revert;
+        let is_known =
+            |old: &&Arc<Note>| !saved_since.contains(from) || base.file(from).is_none_or(|new| new.text != old.text);
+        let old: BTreeSet<&str> = wanted.file(from).filter(is_known).iter().flat_map(|old| old.text.lines()).collect();
         let is_later = |link: &Link| {
             let start = text[..link.range.start].rfind('\n').map_or(0, |end| end + 1);
             text[start..].lines().next().is_some_and(|line| !old.contains(line))

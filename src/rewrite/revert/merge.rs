@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::sync::Arc;
 
 use similar::{Algorithm, DiffTag, MergeResolution, TextMerge, capture_diff_slices};
 
@@ -9,6 +10,7 @@ use super::{Clash, Reverted, is_blank};
 use crate::memory::frontmatter::split_field;
 use crate::memory::signpost::{self, HISTORY, HOLDS_NOW, SEE_ALSO};
 use crate::memory::{Memory, Note, index, link};
+use crate::text::markdown::heading;
 use crate::text::splice;
 
 /// The `old` lines became the `new` ones. Either range may be empty.
@@ -65,6 +67,7 @@ enum Subject<'a> {
 pub struct Merger<'a> {
     pub memory: &'a Memory,
     pub note: &'a Note,
+    pub live: &'a Memory,
 }
 
 impl<'a> Merger<'a> {
@@ -83,6 +86,11 @@ impl<'a> Merger<'a> {
     pub fn is_signpost(&self, line: &str) -> bool {
         let links = apart_from_links(signpost::left_out(line).0);
         [HISTORY, SEE_ALSO, HOLDS_NOW].map(str::trim_end).contains(&links.trim_end_matches([',', ' ', '\n']))
+    }
+
+    fn is_archived(&self, line: &str) -> bool {
+        let has_it = |file: &Arc<Note>| signpost::is_history(file) && file.text.contains(line);
+        self.live.notes.values().any(|file| has_it(file) && !self.memory.file(&file.path).is_some_and(has_it))
     }
 
     /// The files that `line` is an entry or a signpost for.
@@ -143,11 +151,14 @@ impl<'a> Merger<'a> {
     /// One side would put `back` other lines for `line`, where the other `now` has its own. An older version of what
     /// only sums up or leads elsewhere gives way. Otherwise this returns the line to name in the clash.
     fn contest<'l>(&self, line: &'l str, back: &mut Vec<&str>, now: &[&'l str], out: &mut Reverted) -> Option<&'l str> {
-        let has_text = |lines: &[&str]| lines.iter().any(|line| !is_blank(line));
-        if back == now || !(has_text(back) || has_text(now)) {
+        let has_text = |lines: &[&str]| lines.iter().any(|line| !is_blank(line) && !self.is_signpost(line));
+        let (subject, count) = (self.subject(line), back.len());
+        // What stands in the place of an archived line is no edit of it, and only a heading is an edit of a heading.
+        let is_successor = |new: &&str| has_text(&[new]) && heading(new).is_some() == heading(line).is_some();
+        let is_removed_twice = || !has_text(back) && (!now.iter().any(is_successor) || self.is_archived(line));
+        if back == now || (subject.is_none() && is_removed_twice()) {
             return None;
         }
-        let (subject, count) = (self.subject(line), back.len());
         match subject {
             Some(_) => back.retain(|old| self.subject(old) != subject),
             None => back.retain(|old| apart_from_links(old) != apart_from_links(line)),

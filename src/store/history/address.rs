@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Record, Restored};
 use crate::memory::path::is_markdown;
 use crate::rewrite::Id;
 
@@ -19,6 +20,19 @@ pub struct Address {
 pub enum Part {
     Operation(Id),
     News(String),
+}
+
+impl Address {
+    /// The later change among `records` that took this back, or all of its change, unless that was itself taken back.
+    pub fn taken_back_by<'r>(&self, records: &'r [Record]) -> Option<&'r Record> {
+        let takes_back = |later: &Record| match &later.restores {
+            Some(Restored::Id(id)) => id.change == self.change && (id.part.is_none() || id.part == self.part),
+            _ => later.undoes == Some(self.change),
+        };
+        records
+            .iter()
+            .rfind(|later| later.id > self.change && takes_back(later) && later.taken_back_by(records).is_none())
+    }
 }
 
 impl fmt::Display for Address {

@@ -42,7 +42,7 @@ impl Snapshot<'_> {
     pub fn ensure_kept(&self) -> Result<()> {
         ensure!(
             self.is_kept(),
-            "the snapshot of change {} is gone; only the last {SNAPSHOTS_KEPT} changes have one\nWhat it took out of a note is in the archive: `memdream find TEXT` says where.",
+            "the snapshot of change {} is gone; only the last {SNAPSHOTS_KEPT} applies have one\nWhat it took out of a note is in the archive: `memdream find TEXT` says where.",
             self.record.id
         );
         Ok(())
@@ -56,7 +56,7 @@ impl Snapshot<'_> {
         }))
     }
 
-    fn find(&self, wanted: &str) -> Option<Vec<u8>> {
+    pub fn find(&self, wanted: &str) -> Option<Vec<u8>> {
         fs::read(self.dir.join(wanted)).ok().filter(|bytes| digest(bytes) == wanted)
     }
 

@@ -1,4 +1,5 @@
 use std::fs;
+use std::process::Stdio;
 
 use super::{REWRITE, applied, harbour};
 use crate::support::*;
@@ -105,6 +106,16 @@ fn a_correction_is_taken_back_where_a_later_merge_has_moved_its_line() {
 }
 
 #[test]
+fn added_text_is_taken_out_of_the_note_that_it_was_merged_into() {
+    let sandbox = corrected();
+    then(&sandbox, json!({"op": "merge", "sources": ["gauge.md", "mole.md"], "target": "gauge.md"}));
+    sandbox.run("restore 1.3 memory --yes").ok();
+    let gauge = sandbox.read("memory/gauge.md");
+    assert!(!gauge.contains("The pier is shut"), "{gauge}");
+    assert!(sandbox.read("memory/works.md").contains("The pier is shut"));
+}
+
+#[test]
 fn a_later_edit_of_the_same_line_is_named_and_nothing_changes() {
     let sandbox = corrected();
     sandbox.replace("memory/pilots.md", "on the mole", "in the tower");
@@ -117,11 +128,11 @@ fn a_later_edit_of_the_same_line_is_named_and_nothing_changes() {
 }
 
 #[test]
-fn a_line_that_a_later_change_archived_names_that_change() {
+fn a_note_that_was_archived_since_must_come_back_first() {
     let sandbox = corrected();
     then(&sandbox, json!({"op": "archive", "note": "pilots.md"}));
-    sandbox.run("restore 1.2 memory --yes").fails("memdream show 2");
-    sandbox.run("restore 2.1 memory --yes").ok();
+    sandbox.run("restore 1.2 memory --yes").fails("memdream restore pilots.md");
+    sandbox.run("restore pilots.md memory --yes").ok();
     sandbox.run("restore 1.2 memory --yes").ok();
     assert!(sandbox.read("memory/pilots.md").contains("meet on the pier"));
 }
@@ -201,4 +212,14 @@ fn without_a_yes_or_with_a_wrong_name_nothing_changes() {
         sandbox.run(&format!("restore {what} memory")).fails(message);
     }
     assert!(tree(&sandbox.path("memory")) == before);
+}
+
+#[test]
+fn of_several_restores_at_once_one_is_made() {
+    let sandbox = applied();
+    let start = |_| sandbox.command("restore 1.1 memory --yes -q").stderr(Stdio::null()).spawn().unwrap();
+    let children: Vec<_> = (0..8).map(start).collect();
+    let codes: Vec<_> = children.into_iter().map(|mut child| child.wait().unwrap().code()).collect();
+    assert_eq!(codes.iter().filter(|code| **code == Some(0)).count(), 1, "{codes:?}");
+    assert_eq!(sandbox.read("memory/tides.md"), harbour().read("memory/tides.md"));
 }

@@ -95,3 +95,11 @@ fn a_line_from_a_private_note_makes_the_note_that_it_goes_to_private() {
     sandbox.run("undo memory").ok();
     assert_eq!(mode(&sandbox.path("memory/cranes.md").metadata().unwrap()) & 0o777, 0o600);
 }
+
+#[test]
+fn a_line_that_was_written_into_an_excluded_note_does_not_go_where_it_would_be_sent() {
+    let sandbox = applied();
+    sandbox.config("exclude = [\"shifts.md\"]\n");
+    sandbox.append("memory/shifts.md", "\nThe foreman is ill.\n");
+    sandbox.run("undo memory").fails("shifts.md is excluded");
+}
