@@ -304,7 +304,8 @@ fn labels(changes: &[&Change], old: &Note, lines: &Lines, path: &str, set: &Chan
         });
         Some(match (change.effect, words) {
             (_, words) if is_wrong => {
-                let by: Vec<String> = change.evidence.iter().map(|quote| witness(quote, path, set)).collect();
+                let mut by: Vec<String> = change.evidence.iter().map(|quote| witness(quote, path, set)).collect();
+                by.dedup();
                 let by = if by.is_empty() { "the user".into() } else { by.join(" and ") };
                 format!("{WRONG}Overruled by {by}{}.", words.map_or(String::new(), |words| format!(": {words}")))
             }

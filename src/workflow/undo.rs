@@ -248,10 +248,11 @@ impl<'a> Past<'a> {
     }
 }
 
-/// Links that dangled before the change, and now do again, do not count.
+/// In a note that is left as it is. Old text comes back with the links that it had, even those that led nowhere.
 fn broke_links(before: &Memory, after: &Memory) -> bool {
     let is_broken = |from: &str, link: &Link| {
         after.resolve(from, link) == Target::Missing && before.resolve(from, link).path().is_some()
     };
-    after.files().any(|note| note.links().iter().any(|link| is_broken(&note.path, link)))
+    let mut left = after.files().filter(|note| before.file(&note.path).is_some_and(|old| old.text == note.text));
+    left.any(|note| note.links().iter().any(|link| is_broken(&note.path, link)))
 }

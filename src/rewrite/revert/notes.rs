@@ -69,7 +69,7 @@ fn put_back_links(before: &Memory, old: &Note, notes: &BTreeSet<&str>, files: &m
     let numbers: BTreeSet<usize> = old.links().iter().filter(|link| is_to_note(link)).map(|link| link.line).collect();
     for line in numbers.into_iter().map(|number| old.line(number)) {
         if index::entry(before, &old.path, line).is_some()
-            && (before.notes.get(&old.path).is_none() || index::is_list(before, old))
+            && (!before.notes.contains_key(&old.path) || index::is_list(before, old))
         {
             continue;
         }
