@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::merge::without;
 use super::{Revert, differing, lines_of};
 use crate::memory::link::{self, Kind, Link};
+use crate::memory::retired::is_archived;
 use crate::memory::{INDEX, Memory, Note, index, signpost};
 use crate::rewrite::links::respelled;
 use crate::text::splice;
@@ -71,7 +72,8 @@ impl Back<'_> {
         (self.restored.file(target).is_none() && self.restored.resolve(from, link).path().is_none()).then_some(target)
     }
 
-    /// A link leads to the first note that its target was made from. If there is none, its words are left.
+    /// A link leads to the first note that its target was made from. If there is none, a note may keep it, as one to a
+    /// note that is not written yet. Of an entry, or a link to the archive, only the words are left.
     /// Old lines stay as they were, even with a link that led nowhere before the change.
     fn relinked(&self, from: &str, text: &str) -> String {
         let Revert { base, wanted, saved_since, .. } = self.revert;
@@ -83,10 +85,11 @@ impl Back<'_> {
             text[start..].lines().next().is_some_and(|line| !old.contains(line))
         };
         let replacement = |link: Link| {
-            let sources = self.revert.origins.get(self.gone(from, &link)?).into_iter().flatten();
+            let gone = self.gone(from, &link)?;
+            let sources = self.revert.origins.get(gone).into_iter().flatten();
             match sources.into_iter().find(|source| self.restored.notes.contains_key(*source)) {
                 Some(source) => Some(respelled(&self.restored, from, &link, source)),
-                None if link.kind == Kind::Wiki || link.label.is_some() => {
+                None if (from == INDEX || is_archived(gone)) && (link.kind == Kind::Wiki || link.label.is_some()) => {
                     Some((link.range.clone(), link.words(text).to_owned()))
                 }
                 None => None,

@@ -116,6 +116,15 @@ fn added_text_is_taken_out_of_the_note_that_it_was_merged_into() {
 }
 
 #[test]
+fn a_link_that_waited_for_the_added_note_is_left_as_it_was() {
+    let sandbox = corrected();
+    sandbox.append("memory/works.md", "\nSee [[mole]].\n");
+    let works = sandbox.read("memory/works.md");
+    assert!(sandbox.run("restore 1.3 memory --yes").ok().err.contains("a note that was taken away"));
+    assert_eq!(sandbox.read("memory/works.md"), works);
+}
+
+#[test]
 fn a_later_edit_of_the_same_line_is_named_and_nothing_changes() {
     let sandbox = corrected();
     sandbox.replace("memory/pilots.md", "on the mole", "in the tower");
