@@ -57,6 +57,7 @@ pub struct Reverted {
     pub outdated: BTreeSet<String>,
 }
 
+#[derive(PartialEq)]
 pub struct Clash {
     pub path: String,
     /// The line as it now reads, or as it read if it is gone.
@@ -122,7 +123,8 @@ impl Revert<'_> {
             // What does not come back must not leave the archive.
             reverted = revert.merge(&sides, &paths, true);
         }
-        links::lead_back(&revert, &mut reverted.files);
+        reverted.clashes.dedup();
+        links::lead_back(self, &mut reverted.files);
         Reverted { drawn_on, ..reverted }
     }
 

@@ -72,8 +72,8 @@ impl Back<'_> {
         (self.restored.file(target).is_none() && self.restored.resolve(from, link).path().is_none()).then_some(target)
     }
 
-    /// A link leads to the first note that its target was made from. If there is none, a note may keep it, as one to a
-    /// note that is not written yet. Of an entry, or a link to the archive, only the words are left.
+    /// A link leads to the first note that its target was made from. If there is none, its words are left, except that
+    /// a note may keep a wikilink, as one to a note that is not written yet.
     /// Old lines stay as they were, even with a link that led nowhere before the change.
     fn relinked(&self, from: &str, text: &str) -> String {
         let Revert { base, wanted, saved_since, .. } = self.revert;
@@ -89,7 +89,8 @@ impl Back<'_> {
             let sources = self.revert.origins.get(gone).into_iter().flatten();
             match sources.into_iter().find(|source| self.restored.notes.contains_key(*source)) {
                 Some(source) => Some(respelled(&self.restored, from, &link, source)),
-                None if (from == INDEX || is_archived(gone)) && (link.kind == Kind::Wiki || link.label.is_some()) => {
+                None if link.kind == Kind::Wiki && from != INDEX && !is_archived(from) && !is_archived(gone) => None,
+                None if link.kind == Kind::Wiki || link.label.is_some() => {
                     Some((link.range.clone(), link.words(text).to_owned()))
                 }
                 None => None,

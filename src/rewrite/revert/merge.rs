@@ -88,9 +88,10 @@ impl<'a> Merger<'a> {
         [HISTORY, SEE_ALSO, HOLDS_NOW].map(str::trim_end).contains(&links.trim_end_matches([',', ' ', '\n']))
     }
 
-    fn is_archived(&self, line: &str) -> bool {
-        let has_it = |file: &Arc<Note>| signpost::is_history(file) && file.text.contains(line);
-        self.live.notes.values().any(|file| has_it(file) && !self.memory.file(&file.path).is_some_and(has_it))
+    /// Whether `line` has since gone to another file, which may be in the archive.
+    fn has_moved(&self, line: &str) -> bool {
+        let has_it = |file: &Arc<Note>| file.text.contains(line);
+        self.live.files().any(|file| has_it(file) && !self.memory.file(&file.path).is_some_and(has_it))
     }
 
     /// The files that `line` is an entry or a signpost for.
@@ -153,9 +154,14 @@ impl<'a> Merger<'a> {
     fn contest<'l>(&self, line: &'l str, back: &mut Vec<&str>, now: &[&'l str], out: &mut Reverted) -> Option<&'l str> {
         let has_text = |lines: &[&str]| lines.iter().any(|line| !is_blank(line) && !self.is_signpost(line));
         let (subject, count) = (self.subject(line), back.len());
-        // What stands in the place of an archived line is no edit of it, and only a heading is an edit of a heading.
-        let is_successor = |new: &&str| has_text(&[new]) && heading(new).is_some() == heading(line).is_some();
-        let is_removed_twice = || !has_text(back) && (!now.iter().any(is_successor) || self.is_archived(line));
+        // What stands in the place of a line that has moved is no edit of it, nor is a new link, and only a
+        // heading is an edit of a heading.
+        let is_successor = |new: &&str| {
+            has_text(&[new])
+                && heading(new).is_some() == heading(line).is_some()
+                && apart_from_links(new) != apart_from_links(line)
+        };
+        let is_removed_twice = || !has_text(back) && (!now.iter().any(is_successor) || self.has_moved(line));
         if back == now || (subject.is_none() && is_removed_twice()) {
             return None;
         }

@@ -118,9 +118,14 @@ fn added_text_is_taken_out_of_the_note_that_it_was_merged_into() {
 #[test]
 fn a_link_that_waited_for_the_added_note_is_left_as_it_was() {
     let sandbox = corrected();
-    sandbox.append("memory/works.md", "\nSee [[mole]].\n");
+    let text = json!([{"text": "Mind the wet steps."}]);
+    then(
+        &sandbox,
+        json!({"op": "add", "note": "steps.md", "description": "Steps", "body": text, "evidence": ["works.md:7"]}),
+    );
+    sandbox.append("memory/works.md", "\nSee [[steps]].\n");
     let works = sandbox.read("memory/works.md");
-    assert!(sandbox.run("restore 1.3 memory --yes").ok().err.contains("a note that was taken away"));
+    assert!(sandbox.run("restore 2.1 memory --yes").ok().err.contains("a note that was taken away"));
     assert_eq!(sandbox.read("memory/works.md"), works);
 }
 
