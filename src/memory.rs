@@ -29,7 +29,7 @@ use serde::{Deserialize, Serialize};
 pub use encoding::{Encoding, decode};
 use limit::Limit;
 use link::{Kind, Link, Place};
-pub use note::Note;
+pub use note::{Note, TYPES};
 use resolve::Resolver;
 pub use resolve::{Target, loose_key, spelling_key};
 

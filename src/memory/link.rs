@@ -172,6 +172,11 @@ fn last_line(text: &str) -> &str {
     text.rsplit('\n').next().unwrap_or(text)
 }
 
+/// What is the same in `text` wherever its links lead: "See [[a]] first." -> "See  first."
+pub fn apart_from_links(text: &str) -> String {
+    crate::text::splice(text, scan(text).into_iter().map(|link| (link.range, String::new())).collect())
+}
+
 /// A path as a Markdown link's destination.
 pub fn destination(path: &str) -> String {
     let escape = |c: char| if " %#()<>\":".contains(c) { format!("%{:02X}", c as u32) } else { c.to_string() };

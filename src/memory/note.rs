@@ -97,6 +97,13 @@ impl Note {
         self.lines(&(line..=line))
     }
 
+    /// The lines of the frontmatter that are comments, or otherwise no field.
+    pub fn remarks(&self) -> impl Iterator<Item = usize> {
+        let is_field = |line: &usize| self.front.fields.iter().any(|field| field.lines.contains(line));
+        (2..self.front.lines)
+            .filter(move |line| !["", "metadata:"].contains(&self.line(*line).trim()) && !is_field(line))
+    }
+
     pub fn body_lines(&self) -> Lines {
         self.front.lines + 1..=self.line_count()
     }

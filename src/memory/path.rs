@@ -95,6 +95,12 @@ pub fn is_plain(path: &str) -> bool {
     path.ends_with(".md") && path.split('/').count() <= 8 && path.split('/').all(plain_part)
 }
 
+/// "a.md", "a-2.md", "a-3.md" and so on.
+pub fn numbered(base: &str, gap: char) -> impl Iterator<Item = String> + use<> {
+    let base = base.to_owned();
+    (1..).map(move |number| if number == 1 { format!("{base}.md") } else { format!("{base}{gap}{number}.md") })
+}
+
 /// The folders above `path`, outermost first.
 pub fn folders(path: &str) -> impl Iterator<Item = &str> {
     path.match_indices('/').map(|(at, _)| &path[..at])

@@ -55,7 +55,7 @@ fn free_path(context: &Context, name: &str, is_ours: fn(&Note) -> bool) -> Resul
     if let Some(folder) = path::folders(&base).find(is_blocked) {
         return Err(Refusal::NoArchive { path: folder.into(), why: "not a plain folder" });
     }
-    for path in std::iter::once(format!("{base}.md")).chain((2..).map(|number| format!("{base}-{number}.md"))) {
+    for path in path::numbered(&base, '-') {
         if let Some(why) = protection.of_path(&path) {
             return Err(Refusal::NoArchive { path, why });
         }
@@ -234,12 +234,8 @@ impl<'a> Record<'a> {
     /// `None` if it loses nothing, or only keys such as `modified`, which code owns.
     fn of(holdings: &Holdings, old: &'a Arc<Note>, changes: &'a [&'a Change]) -> Option<Self> {
         let (fields, blocks) = (holdings.lost_fields(old), holdings.lost_blocks(old));
-        let is_remark = |line: &usize| {
-            !["", "metadata:"].contains(&old.line(*line).trim())
-                && !old.front.fields.iter().any(|field| field.lines.contains(line))
-                && !holdings.copied.contains(&(old.path.as_str(), *line))
-        };
-        let remarks: Vec<usize> = (2..old.front.lines).filter(is_remark).collect();
+        let remarks: Vec<usize> =
+            old.remarks().filter(|line| !holdings.copied.contains(&(old.path.as_str(), *line))).collect();
         let says_something = |field: &&Field| field.key == "description" || !is_managed(&field.key);
         let is_gone_whole = holdings.made_from(old).is_empty() && !signpost::is_page(old);
         let loses = !blocks.is_empty() || !remarks.is_empty() || fields.iter().any(says_something) || is_gone_whole;
@@ -247,48 +243,67 @@ impl<'a> Record<'a> {
     }
 
     fn write(&self, file: &mut Draft, set: &ChangeSet) {
-        let old = self.old;
-        let mut paragraphs: Vec<Vec<Line>> = Vec::new();
+        let (old, mut text) = (self.old, Labelled::default());
+        let why = |lines: &Lines| labels(self.changes, old, lines, &file.path, set);
         let as_text =
             |field: &Field| Line::all(&signpost::field_as_text(&field.key, &field.value), Origin::Derived(old.clone()));
         let (description, keys): (Vec<&Field>, Vec<&Field>) =
             self.fields.iter().partition(|field| field.key == "description");
-        paragraphs.extend(keys.into_iter().map(as_text));
-        paragraphs.extend(self.remarks.iter().map(|line| Line::copied(old, *line..=*line).collect()));
-
-        // A label holds until the next one.
-        let mut label = Vec::new();
-        let mut relabel = |paragraphs: &mut Vec<Vec<Line>>, now: Vec<String>, is_parted: bool| {
-            if now != label || is_parted {
-                paragraphs.extend(now.iter().map(|text| vec![Line::layout(text)]));
-                label = now;
-            }
-        };
+        text.paragraphs.extend(keys.into_iter().map(as_text));
+        text.paragraphs.extend(self.remarks.iter().map(|line| Line::copied(old, *line..=*line).collect()));
         for field in description {
             // The description of a note that goes whole shares the fate of its text.
-            let lines = if self.is_gone_whole { 1..=old.line_count() } else { field.lines.clone() };
-            relabel(&mut paragraphs, labels(self.changes, old, &lines, &file.path, set), false);
-            paragraphs.push(as_text(field));
+            text.label(why(&if self.is_gone_whole { 1..=old.line_count() } else { field.lines.clone() }));
+            text.paragraphs.push(as_text(field));
         }
 
-        let (over, mut shown) = (old.labels(), BTreeSet::new());
-        let stamps: Vec<usize> = (0..old.blocks().len()).filter(|at| is_stamp(old.block(*at))).collect();
-        let mut last: Option<usize> = None;
+        let (blocks, mut previous) = (old.blocks(), None);
+        for (at, setting) in self.blocks.iter().copied().zip(self.settings()) {
+            for label in setting {
+                text.paragraphs.push(Line::copied(old, blocks[label].clone()).collect());
+                // A heading ends the label above it.
+                text.label.clear();
+            }
+            let is_labelled_anew = text.label(why(&blocks[at]));
+            match text.paragraphs.last_mut().filter(|_| !is_labelled_anew && at > 0 && previous == Some(at - 1)) {
+                Some(open) => open.extend(Line::copied(old, blocks[at - 1].end() + 1..=*blocks[at].end())),
+                None => text.paragraphs.push(Line::copied(old, blocks[at].clone()).collect()),
+            }
+            previous = Some(at);
+        }
+        file.append_all(text.paragraphs);
+    }
+
+    /// For each lost block, the headings, lead-in and stamp over it that have not been written yet.
+    fn settings(&self) -> Vec<BTreeSet<usize>> {
+        let (over, mut written) = (self.old.labels(), BTreeSet::new());
+        let stamps: Vec<usize> = (0..over.len()).filter(|at| is_stamp(self.old.block(*at))).collect();
+        let mut settings = Vec::new();
         for &at in &self.blocks {
             let stamp = stamps[..stamps.partition_point(|stamp| *stamp < at)].last();
-            let setting: BTreeSet<usize> =
-                over[at].iter().chain(stamp).copied().filter(|at| shown.insert(*at)).collect();
-            paragraphs.extend(setting.iter().map(|at| Line::copied(old, old.blocks()[*at].clone()).collect()));
-            let (lines, count) = (&old.blocks()[at], paragraphs.len());
-            relabel(&mut paragraphs, labels(self.changes, old, lines, &file.path, set), !setting.is_empty());
-            match (last.filter(|last| last + 1 == at && paragraphs.len() == count), paragraphs.last_mut()) {
-                (Some(last), Some(open)) => open.extend(Line::copied(old, old.blocks()[last].end() + 1..=*lines.end())),
-                _ => paragraphs.push(Line::copied(old, lines.clone()).collect()),
-            }
-            shown.insert(at);
-            last = Some(at);
+            settings.push(over[at].iter().chain(stamp).copied().filter(|label| written.insert(*label)).collect());
+            written.insert(at);
         }
-        file.append_all(paragraphs);
+        settings
+    }
+}
+
+/// Archived text. A label holds until the next one.
+#[derive(Default)]
+struct Labelled {
+    paragraphs: Vec<Vec<Line>>,
+    label: Vec<String>,
+}
+
+impl Labelled {
+    /// Writes `label`, unless it holds already. Returns whether it did.
+    fn label(&mut self, label: Vec<String>) -> bool {
+        let is_new = label != self.label;
+        if is_new {
+            self.paragraphs.extend(label.iter().map(|text| vec![Line::layout(text)]));
+            self.label = label;
+        }
+        is_new
     }
 }
 

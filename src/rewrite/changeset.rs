@@ -11,7 +11,7 @@ use super::reasons::Effect;
 use crate::memory::{Lines, Memory, Note, index};
 
 /// What one step would do.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Proposal {
     pub drafts: Vec<Draft>,
     /// For each file whose path is no more, where links to it will lead.
@@ -33,7 +33,7 @@ pub struct ChangeSet {
 
 impl ChangeSet {
     pub fn commit(&mut self, proposal: Proposal) {
-        self.drafts.retain(|path, _| !proposal.moves.contains_key(path));
+        proposal.moves.keys().for_each(|gone| drop(self.drafts.remove(gone)));
         self.drafts.extend(proposal.drafts.into_iter().map(|draft| (draft.path.clone(), draft)));
         self.moves.extend(proposal.moves);
         self.put_away.extend(proposal.put_away);

@@ -116,7 +116,7 @@ impl<'a> Context<'a> {
     }
 
     pub fn cited(&self, span: &str) -> Result<Quote, NoEvidence> {
-        if let Some(passage) = self.passage(span) {
+        if let Some(passage) = Quote::holding(self.passages, span) {
             return Ok(passage.clone());
         }
         match self.span(span) {
@@ -128,10 +128,6 @@ impl<'a> Context<'a> {
             }
             Err(_) => Err(NoEvidence::Missing(span.into())),
         }
-    }
-
-    pub fn passage(&self, span: &str) -> Option<&'a Quote> {
-        Quote::holding(self.passages, span)
     }
 
     /// The first source of the operation whose new target `link` names. Following that note finds the text whether or

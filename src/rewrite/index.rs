@@ -54,44 +54,57 @@ pub struct Indexer<'a> {
 
 impl Indexer<'_> {
     pub fn update(&self, plan: &Plan, verdicts: &[Verdict], options: &Options) -> Result<Indexed> {
-        let entries = Entries::new(self.context, self.set, self.after);
-        let mut unused = Vec::new();
-        let listings = planned::vet(&entries, plan, verdicts, options.holds_back, &mut unused);
-        let (id, mut start) = (plan.operations.len() + 1, self.read(&entries, &listings));
-        let is_wanted = !options.safe_only && options.status(id, false, None).0.is_applied();
-        let placed = listings.iter().filter(|(_, listed)| is_wanted && listed.section.is_some());
-        let mut placed: BTreeSet<String> = placed.map(|(note, _)| note.clone()).collect();
-        let mut bookkeeping = Vec::new();
+        let (entries, id) = (Entries::new(self.context, self.set, self.after), plan.operations.len() + 1);
+        let (listings, mut changes) = planned::vet(&entries, plan, verdicts, options.holds_back);
         // What is taken out of the index must have somewhere to go.
         let has_archive = self.context.before.index.iter().all(|old| archive::path_for(self.context, old).is_ok());
-        if !self.set.changes.is_empty() {
-            for tree in has_archive.then_some(&mut start.index).into_iter().chain(&mut start.lists) {
-                entries.follow(tree, &mut placed, &mut bookkeeping);
-            }
-        }
+        let mut start = self.read(&entries, &listings);
+        let will_place = !options.safe_only && options.status(id, false, None).0.is_applied();
+        let followed = self.follow(&entries, &mut start, will_place.then_some(&listings), has_archive);
+
         let (safe, full) = rayon::join(
             || self.pass(&entries, start.clone(), &Listings::new(), Reach::Safe),
-            || self.pass(&entries, start.clone(), &listings, Reach::Full),
+            || has_archive.then(|| self.pass(&entries, start.clone(), &listings, Reach::Full)),
         );
         let safe = safe?;
-        let full = if has_archive { Some(full?) } else { None };
-        let is_safe = full.as_ref().is_none_or(|full| files(full) == files(&safe));
-        let (status, problem) = options.status(id, is_safe, None);
+        let full = full.transpose()?.unwrap_or_else(|| safe.clone());
+        let (status, problem) = options.status(id, files(&full) == files(&safe), None);
 
-        let own = [unused, full.as_ref().unwrap_or(&safe).changes.clone()].concat();
+        changes.extend(full.changes.iter().cloned());
         let upkeep = "Keeps every note reachable from an index that loads whole.";
         let reason = if plan.index.is_empty() { upkeep } else { "The plan's index." };
-        let verdict = (!plan.index.is_empty() || !own.is_empty()).then(|| Verdict {
+        let verdict = (!plan.index.is_empty() || !changes.is_empty()).then(|| Verdict {
             decision: options.decisions.get(&id).copied(),
             problem,
-            changes: own,
+            changes,
             ..Verdict::new(id, Op::Index, status, vec![INDEX.into()], reason)
         });
-        let mut proposal = full.filter(|_| status.is_applied()).unwrap_or(safe);
-        let unreported = if status.is_applied() { Vec::new() } else { proposal.changes.clone() };
-        proposal.changes.extend(bookkeeping.clone());
-        bookkeeping.extend(unreported);
+        // Where the verdict is not applied, the safe pass is still made, and belongs to no operation.
+        let (mut proposal, bookkeeping) = match status.is_applied() {
+            true => (full, followed.clone()),
+            false => (safe.clone(), [followed.clone(), safe.changes].concat()),
+        };
+        proposal.changes.extend(followed);
         Ok(Indexed { proposal, verdict, bookkeeping })
+    }
+
+    /// Has the entries follow what the operations did. A new note to which the `plan` gives a section gets no entry yet.
+    fn follow(
+        &self,
+        entries: &Entries,
+        state: &mut Fitted,
+        plan: Option<&Listings>,
+        may_change_index: bool,
+    ) -> Vec<Change> {
+        let placed = plan.into_iter().flatten().filter(|(_, listed)| listed.section.is_some());
+        let mut placed: BTreeSet<String> = placed.map(|(note, _)| note.clone()).collect();
+        let mut changes = Vec::new();
+        if !self.set.changes.is_empty() {
+            for tree in may_change_index.then_some(&mut state.index).into_iter().chain(&mut state.lists) {
+                entries.follow(tree, &mut placed, &mut changes);
+            }
+        }
+        changes
     }
 
     /// The index, and the other lists that may have to change.

@@ -14,6 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::links::retargeted;
+use crate::memory::path::folders;
 use crate::memory::{Carried, INDEX, Memory, Note, Target, loose_key, signpost};
 use crate::text::digest;
 use names::Names;
@@ -116,7 +117,7 @@ fn drafted(ours: &Memory, theirs: &Memory, fates: &Fates) -> Memory {
         let Fate::Added { path, name } = fate else { continue };
         notes.extend(theirs.file(old).map(|note| names::renamed(note, path, name.as_deref())));
         carried.extend(theirs.carried.get(old).map(|why| (path.clone(), *why)));
-        carried.extend(path.match_indices('/').map(|(at, _)| (path[..at].to_owned(), Carried::Folder)));
+        carried.extend(folders(path).map(|folder| (folder.to_owned(), Carried::Folder)));
         unread
             .extend(theirs.unread.iter().filter(|file| file.path == *old).map(|file| names::renamed(file, path, None)));
     }

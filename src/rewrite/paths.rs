@@ -109,8 +109,7 @@ impl<'a> Paths<'a> {
                 && before.resolve(near, &name) == Target::Missing
                 && self.target(path, &[]).is_ok()
         };
-        let numbered = (2..MOST_NAMESAKES).map(|number| format!("{base}{gap}{number}.md"));
-        std::iter::once(format!("{base}.md")).chain(numbered).find(is_free)
+        path::numbered(&base, gap).take(MOST_NAMESAKES).find(is_free)
     }
 
     /// What a file system that ignores letter case could take `target`, or a folder above it, to be.

@@ -261,8 +261,20 @@ impl Recipe {
         if edited.is_empty() && seen.is_empty() {
             return Ok(replayed);
         }
-        let mut files: BTreeMap<&str, Arc<Note>> =
-            replayed.files().chain(seen.iter().copied()).map(|note| (note.path.as_str(), note.clone())).collect();
+        let combined = live.with_files(self.with_users_files(&replayed, copy, &seen, edited)?);
+        self.tidied(&combined, origins)
+    }
+
+    /// The files that were `replayed`, with those of the `copy` that the user has `seen` or `edited` in their place.
+    fn with_users_files(
+        &self,
+        replayed: &Memory,
+        copy: &Memory,
+        seen: &[&Arc<Note>],
+        edited: &[String],
+    ) -> Result<Vec<Arc<Note>>> {
+        let all = replayed.files().chain(seen.iter().copied());
+        let mut files: BTreeMap<&str, Arc<Note>> = all.map(|note| (note.path.as_str(), note.clone())).collect();
         for path in edited.iter().filter(|path| copy.file(path).or(replayed.file(path)).is_some()) {
             let (ours, theirs) = (copy.file(path), replayed.file(path));
             let is_undisturbed = seen.iter().any(|note| note.path == *path)
@@ -279,10 +291,14 @@ impl Recipe {
                 ),
             };
         }
-        let combined = live.with_files(files.into_values());
+        Ok(files.into_values().collect())
+    }
+
+    /// `combined` after a safe pass, which lists what the user added. The `origins` of what that writes are added.
+    fn tidied(&self, combined: &Memory, origins: &mut Origins) -> Result<Memory> {
         let Options { limit, pin, exclude, .. } = self.options.clone();
         let options = Options { limit, pin, exclude, safe_only: true, ..Options::default() };
-        let tidied = rewrite(&combined, &Secrets::of(combined.files()), &Plan::default(), &options)?;
+        let tidied = rewrite(combined, &Secrets::of(combined.files()), &Plan::default(), &options)?;
         for (path, sources) in tidied.origins {
             let older = |source: String| origins.get(&source).cloned().unwrap_or_else(|| vec![source]);
             let sources: Vec<String> = sources.into_iter().flat_map(older).collect();

@@ -19,6 +19,7 @@ use std::sync::Arc;
 
 use super::Origins;
 use crate::memory::frontmatter::{Field, MERGED_FROM, SPLIT_FROM};
+use crate::memory::link::apart_from_links;
 use crate::memory::protection::Protection;
 use crate::memory::{Memory, Note, signpost};
 use crate::text::markdown::heading;
@@ -175,9 +176,8 @@ impl Revert<'_> {
             // The note has gone since. Its old description can do without it, but old text cannot.
             let old = Note::new(path, wanted?.concat(), note.encoding.clone());
             let is_text = |line: &&str| !is_blank(line) && heading(line).is_none() && !merger.is_signpost(line);
-            let gone: BTreeSet<String> = note.text.lines().map(merge::apart_from_links).collect();
-            let homeless =
-                old.body().lines().filter(is_text).filter(|line| !gone.contains(&merge::apart_from_links(line)));
+            let gone: BTreeSet<String> = note.text.lines().map(apart_from_links).collect();
+            let homeless = old.body().lines().filter(is_text).filter(|line| !gone.contains(&apart_from_links(line)));
             out.clashes.extend(homeless.map(|line| Clash { path: path.into(), line: line.into() }));
             out.outdated.insert(path.into());
             return None;

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use super::archive::history_in;
 use super::changeset::ChangeSet;
 use super::context::Context;
-use super::draft::{Origin, join};
+use super::draft::Origin;
 use super::invention::Vetter;
 use super::outcome::{Answer, Change, Question, Verdict};
 use super::reasons::Effect;
@@ -73,7 +73,7 @@ fn of_conflicts(context: &Context, set: &ChangeSet, questions: &[Question]) -> V
     let mut notices = Vec::new();
     for Question { id, spans, sentences, answer, problem, .. } in questions {
         notices.extend(problem.iter().map(|why| format!("conflict {id} is still open, though you answered it: {why}")));
-        let unknown = spans.iter().filter(|span| context.span(span).is_err() && context.passage(span).is_none());
+        let unknown = spans.iter().filter(|span| context.span(span).is_err() && context.cited(span).is_err());
         notices.extend(unknown.map(|span| format!("conflict {id} cites {span}, which does not exist")));
         let loser = match answer {
             Some(Answer::First) => &sentences[1],
@@ -161,7 +161,7 @@ fn stray_names(before: &Memory, set: &ChangeSet, after: &Memory) -> Vec<String> 
 }
 
 fn too_long(set: &ChangeSet, after: &Memory) -> Option<String> {
-    let rebuilt = set.drafts.values().filter(|draft| draft.is_rebuilt && !join(&draft.body).is_empty());
+    let rebuilt = set.drafts.values().filter(|draft| draft.is_rebuilt);
     let long: Vec<&str> = rebuilt
         .map(|draft| draft.path.as_str())
         .filter(|path| after.notes.get(*path).is_some_and(|note| note.is_cut_by_recall()))

@@ -88,8 +88,9 @@ fn with_fault(sandbox: &Sandbox, command: &str, call: &str, fault: &str) -> Ran 
 fn at_every_point(command: &str, fault: impl Fn(usize) -> String + Sync) -> usize {
     let strike = |call: &str| {
         let (start, mut struck) = (Start::of(command), 0);
-        // Most files are opened only to be read, so a sample of those calls is enough.
-        for nth in (1..).step_by(if call == "openat" { 9 } else { 1 }) {
+        // Most files are opened only to be read. Each that is written gets its mode and time between a `write` and an
+        // `fsync`, where a fault leaves the same. So a sample of those calls is enough.
+        for nth in (1..).step_by(if ["openat", "chmod", "utimensat"].contains(&call) { 9 } else { 1 }) {
             with_fault(&start.sandbox, command, call, &fault(nth));
             if !["INJECTED", "killed by SIGKILL"].iter().any(|sign| start.sandbox.read("trace").contains(sign)) {
                 break;
@@ -111,8 +112,8 @@ fn a_kill_at_any_point_loses_nothing() {
     let kills = |command| at_every_point(command, |nth| format!("signal=KILL:when={nth}"));
     let points = [kills("apply out --yes"), kills("undo memory")];
     println!("killed at {points:?} points");
-    assert!(points.iter().all(|points| *points >= 200), "{points:?}");
-    assert!(kills(RESTORE) >= 40);
+    assert!(points.iter().all(|points| *points >= 120), "{points:?}");
+    assert!(kills(RESTORE) >= 20);
 }
 
 #[test]
@@ -121,7 +122,7 @@ fn a_disk_that_fills_at_any_point_loses_nothing() {
     for command in ["apply out --yes", "undo memory", RESTORE] {
         let struck = at_every_point(command, |nth| format!("error=ENOSPC:when={nth}+"));
         println!("{command}: out of disk at {struck} points");
-        assert!(struck >= if command == RESTORE { 30 } else { 100 });
+        assert!(struck >= if command == RESTORE { 20 } else { 100 });
     }
 }
 

@@ -10,7 +10,7 @@ use crate::plan::{Drop, Part, Why, Word};
 use crate::rewrite::archive;
 use crate::rewrite::changeset::ChangeSet;
 use crate::rewrite::context::{Context, needs_consent};
-use crate::rewrite::draft::{Draft, Line, Origin};
+use crate::rewrite::draft::{Draft, Line};
 use crate::rewrite::invention::Vetter;
 use crate::rewrite::lower::Leftovers;
 use crate::rewrite::outcome::{Change, Quote, Swap};
@@ -64,16 +64,38 @@ enum Fate {
     Dropped(usize),
 }
 
+/// The first of [`Blocks::causes`].
+const LEFT_OUT: usize = 0;
+
 /// Whether the text that a drop names stays live all the same, for this `cause`.
 fn stays(cause: &Change) -> bool {
     matches!(cause.effect, Effect::PutBack | Effect::Withheld)
 }
 
+/// The index as earlier operations have left it, where it is a source.
+struct IndexSource {
+    source: usize,
+    draft: Draft,
+    /// For each of its old blocks, where the lines of it are in the draft's body.
+    places: Vec<Vec<usize>>,
+}
+
+impl IndexSource {
+    fn new(source: usize, old: &Note, draft: Draft) -> Self {
+        let mut places = vec![Vec::new(); old.blocks().len()];
+        for (at, line) in draft.body.iter().enumerate() {
+            if let Some((_, lines)) = line.place().filter(|(note, _)| note.path == old.path) {
+                old.blocks_in(&lines).for_each(|block| places[block].push(at));
+            }
+        }
+        Self { source, draft, places }
+    }
+}
+
 pub struct Blocks<'a> {
     pub context: &'a Context<'a>,
     pub sources: &'a [Arc<Note>],
-    /// The index as earlier operations have left it, if it is a source.
-    index: Option<(usize, Draft)>,
+    index: Option<IndexSource>,
     /// A block that is not here has not been mentioned.
     fates: BTreeMap<Block, Fate>,
     /// The first block of an excerpt has its text.
@@ -93,18 +115,18 @@ impl<'a> Blocks<'a> {
         Self {
             context,
             sources,
-            index: index.map(|at| (at, set.current(&sources[at]))),
+            index: index.map(|at| IndexSource::new(at, &sources[at], set.current(&sources[at]))),
             fates: BTreeMap::new(),
             excerpted: BTreeMap::new(),
             shortened: BTreeSet::new(),
-            causes: Vec::new(),
+            causes: vec![Change::new(Reason::LeftOut)],
             written: Vec::new(),
             labels: sources.iter().map(|note| note.labels()).collect(),
         }
     }
 
     pub fn is_index(&self, source: usize) -> bool {
-        self.index.as_ref().is_some_and(|(at, _)| *at == source)
+        self.index.as_ref().is_some_and(|index| index.source == source)
     }
 
     fn of_source(&self, source: usize) -> impl Iterator<Item = Block> + use<> {
@@ -123,10 +145,10 @@ impl<'a> Blocks<'a> {
 
     /// The lines of a block. Those of the index come with the edits of earlier operations.
     pub fn lines(&self, block: Block) -> Vec<Line> {
-        let (note, span) = (&self.sources[block.source], self.span(block, block));
-        let current = self.index.iter().filter(|(at, _)| *at == block.source).flat_map(|(_, index)| &index.body);
-        let current: Vec<Line> = current.filter(|line| line.is_from(&note.path, &span)).cloned().collect();
-        if current.is_empty() { Line::copied(note, span).collect() } else { current }
+        match self.index.as_ref().filter(|index| index.source == block.source && !index.places[block.at].is_empty()) {
+            Some(index) => index.places[block.at].iter().map(|at| index.draft.body[*at].clone()).collect(),
+            None => Line::copied(&self.sources[block.source], self.span(block, block)).collect(),
+        }
     }
 
     /// The headings and the lead-in that a block stands under in its source, outermost first.
@@ -293,10 +315,9 @@ impl<'a> Blocks<'a> {
         (from, to): (&str, &str),
         leftovers: Leftovers,
     ) -> Result<(), Refusal> {
-        let is_leaving = |block: &&Block| !self.is_live(**block) && self.cause(**block).is_some();
         let found = blocks
             .iter()
-            .filter(is_leaving)
+            .filter(|block| self.is_leaving(**block))
             .find_map(|block| Some((*block, excerpt::without(self.text(*block), from, to)?)));
         let Some((block, (gone, rest))) = found else {
             let unused = Change::new(Reason::NoExcerpt(drop.span.clone())).to(format!("{} … {}", drop.from, drop.to));
@@ -365,13 +386,14 @@ impl<'a> Blocks<'a> {
             self.keep_rule(source, leftovers);
             self.place_back(source, parts, paths);
         }
-        let mut seen: Vec<(Block, String)> = Vec::new();
+        let mut seen: BTreeMap<Block, Vec<String>> = BTreeMap::new();
         for pieces in parts {
             pieces.retain(|piece| {
                 let Piece::Excerpt { first, last, text } = piece else { return true };
                 let is_whole = first == last && self.is_live(*first);
-                let is_repeat = seen.iter().any(|(block, earlier)| block == first && earlier.contains(text));
-                seen.push((*first, text.clone()));
+                let earlier = seen.entry(*first).or_default();
+                let is_repeat = earlier.iter().any(|earlier| earlier.contains(text));
+                earlier.push(text.clone());
                 !is_whole && !is_repeat
             });
         }
@@ -422,74 +444,74 @@ impl<'a> Blocks<'a> {
         }
     }
 
-    /// Each live block that is in no part goes after the nearest earlier piece of its source, else before the first.
-    /// With none, it goes to the end of the part that has the source's path, or of the first.
+    /// Finds a place in `parts` for each live block of `source` that has none.
     fn place_back(&self, source: usize, parts: &mut [Vec<Piece>], paths: &[String]) {
         let whole = parts.iter().flatten().filter(|piece| matches!(piece, Piece::Block(_)));
         let placed: BTreeSet<Block> = whole.filter_map(Piece::block).collect();
         let homeless: Vec<Block> =
             self.of_source(source).filter(|at| self.is_live(*at) && !placed.contains(at)).collect();
-        let mut anchors: BTreeSet<Block> = parts.iter().flatten().filter_map(Piece::block).collect();
-        anchors.retain(|anchor| anchor.source == source);
-        if anchors.is_empty() && !homeless.is_empty() {
-            let note = &self.sources[source];
-            let own = paths.iter().position(|path| *path == note.path);
-            let pieces = &mut parts[own.unwrap_or(0)];
-            let blocks = homeless.iter().copied().map(Piece::Block);
-            if note.is_personal() && (self.sources.len() == 1 || (own.is_some() && !pieces.is_empty())) {
-                let is_title = |piece: &&Piece| matches!(piece, Piece::Text(text) if heading(text).is_some() && !text.contains('\n'));
-                let top = pieces.iter().take(1).filter(is_title).count();
-                pieces.splice(top..top, blocks);
-            } else {
-                let is_alone =
-                    self.fates.iter().all(|(block, fate)| block.source == source || matches!(fate, Fate::Dropped(_)));
-                let has_title = outline::level(self.text(homeless[0])) == Some(1);
-                let is_named = is_alone && (own.is_some() || self.has_only_twins());
-                let needs_title = self.sources.len() > 1 && !has_title && !is_named;
-                pieces.extend(needs_title.then_some(Piece::Title(source)).into_iter().chain(blocks));
-            }
+        if homeless.is_empty() {
             return;
         }
-        let mut beside: BTreeMap<Block, Vec<Block>> = BTreeMap::new();
-        for block in homeless {
-            let anchor = anchors.range(..=block).next_back().or(anchors.first());
-            anchor.into_iter().for_each(|anchor| beside.entry(*anchor).or_default().push(block));
+        let own = parts.iter().flatten().filter_map(Piece::block).filter(|block| block.source == source);
+        let anchors: BTreeSet<Block> = own.collect();
+        if anchors.is_empty() {
+            let own = paths.iter().position(|path| *path == self.sources[source].path);
+            self.place_together(homeless, &mut parts[own.unwrap_or(0)], own.is_some());
+        } else {
+            place_beside(homeless, &anchors, parts);
         }
-        for pieces in parts {
-            for piece in std::mem::take(pieces) {
-                let anchor = piece.block();
-                let group = anchor.and_then(|anchor| beside.remove(&anchor)).unwrap_or_default();
-                let (earlier, later) = group.split_at(group.partition_point(|block| Some(*block) < anchor));
-                pieces.extend(earlier.iter().copied().map(Piece::Block));
-                pieces.push(piece);
-                pieces.extend(later.iter().copied().map(Piece::Block));
-            }
+    }
+
+    /// For a source of which the plan placed nothing. A user's rule opens its own note. Other `blocks` go to the end of
+    /// `pieces`, under a title if they would else read as another source's.
+    fn place_together(&self, blocks: Vec<Block>, pieces: &mut Vec<Piece>, is_its_note: bool) {
+        let (source, is_only_source) = (blocks[0].source, self.sources.len() == 1);
+        if self.sources[source].is_personal() && (is_only_source || (is_its_note && !pieces.is_empty())) {
+            let has_title =
+                matches!(pieces.first(), Some(Piece::Text(text)) if heading(text).is_some() && !text.contains('\n'));
+            let top = usize::from(has_title);
+            pieces.splice(top..top, blocks.into_iter().map(Piece::Block));
+            return;
         }
+        let is_all_that_stays =
+            self.fates.iter().all(|(block, fate)| block.source == source || matches!(fate, Fate::Dropped(_)));
+        let is_named = is_only_source
+            || outline::level(self.text(blocks[0])) == Some(1)
+            || (is_all_that_stays && (is_its_note || self.has_only_twins()));
+        if !is_named {
+            pieces.push(Piece::Title(source));
+        }
+        pieces.extend(blocks.into_iter().map(Piece::Block));
     }
 
     fn has_only_twins(&self) -> bool {
         self.sources.iter().all(|source| source.wording() == self.sources[0].wording())
     }
 
-    /// The change that tells of a block, or `None` if it simply stays.
-    fn cause(&self, block: Block) -> Option<Option<usize>> {
-        match self.fates.get(&block) {
-            Some(Fate::Kept) => None,
-            Some(Fate::PutBack(cause) | Fate::Dropped(cause)) => Some(Some(*cause)),
-            None if self.is_history_line(block) => None,
-            None if self.is_index(block.source) && !self.excerpted.contains_key(&block) => None,
-            None => Some(None),
-        }
+    /// A block that the plan does not mention is left out, unless it is of the index, or code writes it anew.
+    fn fate_of(&self, block: Block) -> Fate {
+        let stays =
+            || self.is_history_line(block) || (self.is_index(block.source) && !self.excerpted.contains_key(&block));
+        self.fates.get(&block).copied().unwrap_or_else(|| if stays() { Fate::Kept } else { Fate::Dropped(LEFT_OUT) })
+    }
+
+    fn is_leaving(&self, block: Block) -> bool {
+        matches!(self.fate_of(block), Fate::Dropped(_))
     }
 
     /// The new text, and each run of blocks that was not simply kept.
     pub fn changes(&self) -> Vec<Change> {
         let all = (0..self.sources.len()).flat_map(|source| self.of_source(source));
-        let told: Vec<(Block, Option<usize>)> = all.filter_map(|block| Some((block, self.cause(block)?))).collect();
+        let cause = |block: Block| match self.fate_of(block) {
+            Fate::Kept => None,
+            Fate::PutBack(cause) | Fate::Dropped(cause) => Some((block, cause)),
+        };
+        let told: Vec<(Block, usize)> = all.filter_map(cause).collect();
         let mut changes = self.written.clone();
         for run in told.chunk_by(|(a, cause), (b, same)| a.next() == *b && cause == same) {
             let ((first, cause), (last, _)) = (run[0], run[run.len() - 1]);
-            let mut change = cause.map_or_else(|| Change::new(Reason::LeftOut), |cause| self.causes[cause].clone());
+            let mut change = self.causes[cause].clone();
             let kept: String = self.excerpted.range(first..=last).map(|(_, text)| text.as_str()).collect();
             if change.effect == Effect::Archived && !kept.is_empty() {
                 change.new = Some(kept);
@@ -501,10 +523,8 @@ impl<'a> Blocks<'a> {
 
     /// The sources of which some text is left out.
     pub fn sources_that_lose(&self) -> Vec<&'a Arc<Note>> {
-        let is_lost = |block: Block| {
-            let is_out = self.cause(block).is_some() && !matches!(self.fates.get(&block), Some(Fate::PutBack(_)));
-            self.shortened.contains(&block) || (is_out && !self.is_title(block))
-        };
+        let is_lost =
+            |block: Block| self.shortened.contains(&block) || (self.is_leaving(block) && !self.is_title(block));
         (0..self.sources.len())
             .filter(|source| self.of_source(*source).any(is_lost))
             .map(|at| &self.sources[at])
@@ -513,13 +533,9 @@ impl<'a> Blocks<'a> {
 
     /// The index without what was kept or dropped. A heading or lead-in goes only with the last block under it.
     pub fn rest_of_index(&self) -> Option<Draft> {
-        let (source, index) = self.index.as_ref()?;
+        let IndexSource { source, draft: index, .. } = self.index.as_ref()?;
         let note = &self.sources[*source];
-        let block_of = |line: &Line| match &line.origin {
-            Origin::Copied { line, .. } => self.within(*source, &(*line..=*line)).first().copied(),
-            Origin::Edited { lines, .. } => self.within(*source, lines).first().copied(),
-            _ => None,
-        };
+        let block_of = |line: &Line| self.within(*source, &line.place()?.1).first().copied();
         let is_taken = |block: &Block| match self.fates.get(block) {
             Some(fate) => !matches!(fate, Fate::PutBack(_)),
             None => self.excerpted.contains_key(block),
@@ -535,5 +551,25 @@ impl<'a> Blocks<'a> {
             block_of(line).is_some_and(|block| gone.contains(&block)) && line.is_from(&note.path, &note.body_lines())
         });
         Some(rest)
+    }
+}
+
+/// Puts each of `blocks` after the nearest of the `anchors` above it in its source, or else before the first.
+fn place_beside(blocks: Vec<Block>, anchors: &BTreeSet<Block>, parts: &mut [Vec<Piece>]) {
+    let mut beside: BTreeMap<Block, Vec<Block>> = BTreeMap::new();
+    for block in blocks {
+        if let Some(anchor) = anchors.range(..=block).next_back().or(anchors.first()) {
+            beside.entry(*anchor).or_default().push(block);
+        }
+    }
+    for pieces in parts {
+        for piece in std::mem::take(pieces) {
+            let anchor = piece.block();
+            let group = anchor.and_then(|anchor| beside.remove(&anchor)).unwrap_or_default();
+            let (earlier, later) = group.split_at(group.partition_point(|block| Some(*block) < anchor));
+            pieces.extend(earlier.iter().copied().map(Piece::Block));
+            pieces.push(piece);
+            pieces.extend(later.iter().copied().map(Piece::Block));
+        }
     }
 }

@@ -11,7 +11,7 @@ use crate::rewrite::context::{Context, needs_consent};
 use crate::rewrite::draft::{Line, Origin, close_gap, join, place_of};
 use crate::rewrite::invention::Vetter;
 use crate::rewrite::outcome::{Change, Quote, Swap};
-use crate::rewrite::reasons::{Effect, Mismatch, Reason, Refusal, Withheld};
+use crate::rewrite::reasons::{Effect, Mismatch, NoEvidence, Reason, Refusal, Withheld};
 use crate::text::{matches, nfc, splice};
 
 pub struct Edited {
@@ -128,19 +128,9 @@ impl Edited {
             (Some(why), _) => Reason::Withheld(why.clone()),
             (None, Ok(_)) => Reason::Corrected,
             (None, Err(why)) => {
-                let others = join(&body[..lines.start]) + &now + "\n" + &join(&body[lines.end..]);
-                let lost =
-                    Known::of(&others).lacks(&without_dated(&note, context.before.prose(&note.path, &was), &now));
-                match &lost[..] {
-                    [] => Reason::Edited(why),
-                    _ if edit.mark.has_consent() => Reason::OnYourWord(why),
-                    _ => {
-                        return Err(Refusal::EditRemoves {
-                            facts: lost.iter().map(Fact::quoted).collect(),
-                            evidence: why,
-                        });
-                    }
-                }
+                let rest = join(&body[..lines.start]) + &now + "\n" + &join(&body[lines.end..]);
+                let prose = without_dated(&note, context.before.prose(&note.path, &was), &now);
+                without_evidence(edit, why, &Known::of(&rest).lacks(&prose))?
             }
         };
         let written = if renames_part_of_a_path(edit, &was, &quotes) { &words.new } else { &now };
@@ -154,6 +144,15 @@ impl Edited {
         self.held = self.held.take().or(held);
         changes.push(Change { words: Some(words), ..Change::new(reason).of(old).to(now).citing(quotes) });
         Ok(changes)
+    }
+}
+
+/// An edit with no evidence may reword, but its note must not have `lost` a fact, unless the user says so.
+fn without_evidence(edit: &Edit, why: NoEvidence, lost: &[Fact]) -> Result<Reason, Refusal> {
+    match lost {
+        [] => Ok(Reason::Edited(why)),
+        _ if edit.mark.has_consent() => Ok(Reason::OnYourWord(why)),
+        _ => Err(Refusal::EditRemoves { facts: lost.iter().map(Fact::quoted).collect(), evidence: why }),
     }
 }
 

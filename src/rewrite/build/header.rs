@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::combine::{combine, list};
 use crate::memory::frontmatter::{Field, Frontmatter, MERGED_FROM, SPLIT_FROM, is_managed, quote};
 use crate::memory::link::{Kind, Link};
-use crate::memory::{Note, path};
+use crate::memory::{Note, TYPES, path};
 use crate::rewrite::context::Context;
 use crate::rewrite::draft::{self, Draft, Line, Origin, join};
 use crate::rewrite::outcome::Change;
@@ -16,8 +16,6 @@ use crate::text::fold;
 /// Frontmatter counts towards what recall shows, and every link that exists has been retargeted: old names serve only
 /// a conversation that still has one in mind, so the latest few are enough.
 const OLD_NAMES: usize = 6;
-/// The types that Claude Code knows. The first is the usual one.
-const KINDS: [&str; 4] = ["project", "feedback", "user", "reference"];
 /// The shape that Claude Code gives a note.
 const NEW_NOTE: &str = "---\nmetadata:\n  type: project\n---\n";
 
@@ -88,7 +86,7 @@ pub fn build(
     let mut header = Header::shaped_like(notes.first().copied().unwrap_or(&blank));
     header.set_name_and_description(&name, description);
     if notes.is_empty() {
-        let kind = KINDS.into_iter().find(|known| known.eq_ignore_ascii_case(kind.trim())).unwrap_or(KINDS[0]);
+        let kind = TYPES.into_iter().find(|known| known.eq_ignore_ascii_case(kind.trim())).unwrap_or("project");
         header.add(header.nested, [Line::layout(format!("  type: {kind}"))]);
     }
     header.add_fields(&notes);
@@ -96,7 +94,9 @@ pub fn build(
         notes.iter().partition(|note| at_home.iter().any(|own| own.path == note.path));
     header.add_old_names(&at_home, &[&name, path::stem(target)]);
     header.add_wholes(&notes, &others);
-    header.add_comments(&notes);
+    for note in notes {
+        header.top.extend(note.remarks().flat_map(|line| Line::copied(note, line..=line)));
+    }
     header.lines()
 }
 
@@ -174,19 +174,6 @@ impl<'a> Header<'a> {
     fn add_list(&mut self, key: &str, values: &[String]) {
         let line = Line::layout(format!("{}{key}: {}", " ".repeat(self.nested), list(values)));
         self.add(self.nested, (!values.is_empty()).then_some(line));
-    }
-
-    /// Comments, and whatever else is no field.
-    fn add_comments(&mut self, notes: &[&Arc<Note>]) {
-        for note in notes {
-            let is_stray = |line: &usize| {
-                let text = note.line(*line).trim();
-                !text.is_empty()
-                    && text != "metadata:"
-                    && !note.front.fields.iter().any(|field| field.lines.contains(line))
-            };
-            self.top.extend((2..note.front.lines).filter(is_stray).flat_map(|line| Line::copied(note, line..=line)));
-        }
     }
 
     fn lines(self) -> Vec<Line> {

@@ -188,41 +188,52 @@ impl Layout<'_, '_> {
     /// The labels of `block` that have to be said before its `text`. Where none of them ends a label that was written
     /// for other text, its source's title does so first.
     fn missing_labels(&mut self, block: Block, text: &str) -> Vec<Block> {
-        let (blocks, over) = (&*self.blocks, self.outline.over(text));
-        let source = &blocks.sources[block.source];
-        // A title names its note, as the name in the frontmatter does.
-        let is_named_anew = blocks.sources.len() == 1
-            || blocks.is_index(block.source)
-            || source.path == self.target
-            || over.iter().any(|(level, label)| label.owner == Owner::Note && (2..BOLD).contains(level));
-        let is_unwanted = |label: Block| blocks.is_overruled(label) || (is_named_anew && blocks.is_title(label));
-        let (replaced, wanted): (Vec<Block>, Vec<Block>) = blocks
-            .labels_over(block)
-            .filter(|label| !is_unwanted(*label))
-            .partition(|label| self.stand_in.is_some() && heading(blocks.text(*label)).is_some());
-        let is_open = |own: &Block| over.iter().any(|(_, label)| label.key == key(blocks.text(*own)));
-        let first_missing = wanted.iter().position(|own| !is_open(own)).unwrap_or(wanted.len());
-
-        let is_stranger = |(_, label): &&(usize, Label)| {
-            label.owner != Owner::Note
-                && label.key != letters(&source.title())
-                && blocks.labels_over(block).all(|own| key(blocks.text(own)) != label.key)
-        };
-        // Whatever heading is over the plan's own was put there by the plan.
-        let is_ours = |(level, _): &&(usize, Label)| self.stand_in.is_none() || *level >= BOLD;
-        let stranger = over.iter().filter(is_ours).find(is_stranger).map(|(level, _)| *level);
-        let closing = wanted.iter().rposition(|own| outline::level(blocks.text(*own)) <= stranger);
-        for (label, own) in replaced.into_iter().zip(self.stand_in.iter().cycle()) {
-            self.blocks.rehead(label, own);
+        let mut wanted = self.labels_that_apply(block, text);
+        if let Some(own) = &self.stand_in {
+            let headings: Vec<Block> =
+                wanted.extract_if(.., |label| heading(self.blocks.text(*label)).is_some()).collect();
+            headings.into_iter().for_each(|label| self.blocks.rehead(label, own));
         }
-        match (stranger, closing) {
-            (None, _) => wanted[first_missing..].to_vec(),
-            (_, Some(closing)) => wanted[closing.min(first_missing)..].to_vec(),
-            (Some(level), None) => {
+        let over = self.outline.over(text);
+        let is_said = |own: &Block| over.iter().any(|(_, label)| label.key == key(self.blocks.text(*own)));
+        let first_missing = wanted.iter().position(|own| !is_said(own)).unwrap_or(wanted.len());
+        let Some(level) = self.level_of_stranger(block, text) else { return wanted.split_off(first_missing) };
+        match wanted.iter().rposition(|own| outline::level(self.blocks.text(*own)) <= Some(level)) {
+            Some(closing) => wanted.split_off(closing.min(first_missing)),
+            None => {
                 self.title(block.source, level);
                 wanted
             }
         }
+    }
+
+    /// The labels over `block` in its source, outermost first. Left out are one that was overruled, and the title
+    /// where the new note has a name of its own for this text.
+    fn labels_that_apply(&self, block: Block, text: &str) -> Vec<Block> {
+        let blocks = &*self.blocks;
+        let is_plans_heading =
+            |(level, label): &(usize, Label)| label.owner == Owner::Note && (2..BOLD).contains(level);
+        let is_named_anew = blocks.sources.len() == 1
+            || blocks.is_index(block.source)
+            || blocks.sources[block.source].path == self.target
+            || self.outline.over(text).iter().any(is_plans_heading);
+        let is_needless = |label: Block| blocks.is_overruled(label) || (is_named_anew && blocks.is_title(label));
+        blocks.labels_over(block).filter(|label| !is_needless(*label)).collect()
+    }
+
+    /// The level of the outermost label that `block` would come under although it was written for other text.
+    fn level_of_stranger(&self, block: Block, text: &str) -> Option<usize> {
+        let title = letters(&self.blocks.sources[block.source].title());
+        for (level, label) in self.outline.over(text) {
+            // Whatever heading is over the plan's own was put there by the plan.
+            let is_plans = label.owner == Owner::Note || (self.stand_in.is_some() && *level < BOLD);
+            let is_own =
+                label.key == title || self.blocks.labels_over(block).any(|own| key(self.blocks.text(own)) == label.key);
+            if !is_plans && !is_own {
+                return Some(*level);
+            }
+        }
+        None
     }
 
     fn bring_back(&mut self, label: Block) {

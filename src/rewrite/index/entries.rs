@@ -198,8 +198,7 @@ impl<'a> Entries<'a> {
             target.nested.extend(block.nested);
             joined.insert(at);
         }
-        let mut places = 0..;
-        section.extract(|_| places.next().is_some_and(|at| joined.contains(&at)));
+        section.extract_at(&joined);
     }
 
     /// Respells near misses, since one in the index opens nothing. With full reach a dead link becomes its words.
@@ -296,9 +295,7 @@ pub fn remove_repeats(tree: &mut Tree, changes: &mut Vec<Change>) {
                 repeats.insert(at);
             }
         }
-        let mut places = 0..;
-        let gone = section.extract(|_| places.next().is_some_and(|at| repeats.contains(&at)));
-        changes.extend(gone.iter().map(|old| removed(Reason::RepeatedEntry, old)));
+        changes.extend(section.extract_at(&repeats).iter().map(|old| removed(Reason::RepeatedEntry, old)));
     });
     tree.is_rearranged |= changes.len() > recorded;
 }

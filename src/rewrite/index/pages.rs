@@ -36,11 +36,10 @@ impl Page {
         if let Some(at) = lists.iter().position(is_it) {
             return lists.remove(at);
         }
-        let paths = std::iter::once(format!("{base}.md")).chain((2..).map(|number| format!("{base}-{number}.md")));
         let is_free = |path: &String| {
             spare.contains(path) || (entries.context.on_disk(path).is_none() && entries.after.file(path).is_none())
         };
-        let path = paths.into_iter().find(is_free).unwrap_or_default();
+        let path = path::numbered(&base, '-').find(is_free).unwrap_or_default();
         let file = Draft::new(path, index.file.encoding.clone(), Vec::new());
         index.like(Draft { sources: index.file.sources.clone(), ..file })
     }

@@ -34,56 +34,66 @@ pub struct Listed {
 /// By note of the new folder.
 pub type Listings = BTreeMap<String, Listed>;
 
-/// The plan's entries without the words that invent a fact, repeat what was overruled, or describe what was not done.
-pub fn vet(
-    entries: &Entries,
-    plan: &Plan,
-    verdicts: &[Verdict],
-    holds_back: bool,
-    changes: &mut Vec<Change>,
-) -> Listings {
+/// The plan's entries without the words that invent a fact, repeat what was overruled, or describe what was not done,
+/// and the changes that say what was left out.
+pub fn vet(entries: &Entries, plan: &Plan, verdicts: &[Verdict], holds_back: bool) -> (Listings, Vec<Change>) {
     let Entries { context, set, after, .. } = *entries;
-    let mut by_note: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
-    for (at, verdict) in verdicts.iter().enumerate() {
-        verdict.notes.iter().chain(verdict.made()).for_each(|note| by_note.entry(note).or_default().push(at));
+    let mut by_note: BTreeMap<&str, Vec<&Verdict>> = BTreeMap::new();
+    for verdict in verdicts {
+        verdict.notes.iter().chain(verdict.made()).for_each(|note| by_note.entry(note).or_default().push(verdict));
     }
     // An entry for a merged-away note counts only if its target has none.
     let mut planned: Vec<(usize, &Listing)> = plan.index.iter().enumerate().collect();
     planned.sort_by_key(|(_, listing)| after.find(&listing.note).is_none());
-    let mut listings = Listings::new();
+    let (mut listings, mut changes) = (Listings::new(), Vec::new());
     for (position, listing) in planned {
         let written = path::trimmed(&listing.note);
         let path = after.find(written).or(context.before.find(written)).map_or(written, |note| &note.path);
-        let own = by_note.get(path).map_or(&[][..], Vec::as_slice);
+        let operations = by_note.get(path).map_or(&[][..], Vec::as_slice);
+        let unused = |reason: Reason| {
+            Change::new(reason).to(listing.hook.clone().unwrap_or_default()).numbered(listing.mark.item)
+        };
+        // If an operation names the note, its own verdict says why the entry is not used.
         let Some(note) = after.notes.get(set.destination(path)) else {
-            let why = Refusal::NoNote(written.into());
-            let unknown = Change::new(Reason::Unused { what: "entry", why }).numbered(listing.mark.item);
-            changes.extend(own.is_empty().then(|| unknown.to(listing.hook.clone().unwrap_or_default())));
+            if operations.is_empty() {
+                changes.push(unused(Reason::Unused { what: "entry", why: Refusal::NoNote(written.into()) }));
+            }
             continue;
         };
-        let is_open = !note.is_retired() && !context.protection.excludes(&note.path) && !signpost::is_page(note);
-        if !is_open || set.put_away.contains(path) || listings.contains_key(&note.path) {
+        let is_listable = !note.is_retired() && !context.protection.excludes(&note.path) && !signpost::is_page(note);
+        if !is_listable || set.put_away.contains(path) || listings.contains_key(&note.path) {
             continue;
         }
         // The entry of a rule says the rule too, so it changes only with an operation that the user has accepted.
-        let is_accepted = listing.mark.has_consent() || own.iter().any(|at| verdicts[*at].status == Status::Review);
+        let is_accepted = listing.mark.has_consent() || operations.iter().any(|own| own.status == Status::Review);
         if let Some(why) = left_to_the_user(note).filter(|_| holds_back && !is_accepted) {
             let mut old = context.entries_of(path).filter_map(|item| item.entry());
-            let hook = listing.hook.as_ref().filter(|hook| own.is_empty() && old.all(|old| old.hook != **hook));
-            changes.extend(hook.map(|hook| Change::new(Reason::Withheld(why)).to(hook).numbered(listing.mark.item)));
+            if operations.is_empty() && listing.hook.as_ref().is_some_and(|hook| old.all(|old| old.hook != *hook)) {
+                changes.push(unused(Reason::Withheld(why)));
+            }
             continue;
         }
-        // The words for a result that was not made do not describe the note that stays in its place.
-        let edits = |at: &usize| plan.operations[verdicts[*at].id - 1].edits();
-        let is_cosmetic = |at: &usize| verdicts[*at].op == Op::Fix && edits(at).is_empty();
-        let was_made = own.iter().all(|at| verdicts[*at].status.is_applied() || is_cosmetic(at));
         let keeps_its_words = context.protection.of(note).is_some() && context.entries_of(&note.path).next().is_some();
-        let unmade = own.iter().flat_map(|at| build::unmade(edits(at), &verdicts[*at].changes));
-        let unmade = Stale::without(unmade, note.body());
-        let listed = vet_words(entries, listing, note, (was_made && !keeps_its_words).then_some(&unmade), changes);
+        let unmade = unmade_in(note, plan, operations).filter(|_| !keeps_its_words);
+        let listed = vet_words(entries, listing, note, unmade.as_ref(), &mut changes);
         listings.insert(note.path.clone(), Listed { position, ..listed });
     }
-    listings
+    (listings, changes)
+}
+
+/// What an entry for `note` must not say, since those edits of its `operations` were not made. `None` if a whole
+/// operation was not: the words for its result do not describe the note that stays in its place.
+fn unmade_in(note: &Note, plan: &Plan, operations: &[&Verdict]) -> Option<Stale> {
+    let mut unmade = Vec::new();
+    for verdict in operations {
+        let edits = plan.operations[verdict.id - 1].edits();
+        let is_cosmetic = verdict.op == Op::Fix && edits.is_empty();
+        if !verdict.status.is_applied() && !is_cosmetic {
+            return None;
+        }
+        unmade.extend(build::unmade(edits, &verdict.changes));
+    }
+    Some(Stale::without(unmade, note.body()))
 }
 
 /// With no `unmade`, only its section is used.

@@ -1,5 +1,6 @@
 //! An index or a sub-index as a tree of headings. It is parsed once, changed, and rendered once.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::memory::index::{self, BETWEEN_NAMES, Entry, Form, Item, Role};
@@ -170,6 +171,12 @@ impl Section {
             }
         }
         taken
+    }
+
+    /// Takes out the blocks at these `places`.
+    pub fn extract_at(&mut self, places: &BTreeSet<usize>) -> Vec<Block> {
+        let mut numbers = 0..;
+        self.extract(|_| numbers.next().is_some_and(|at| places.contains(&at)))
     }
 
     /// At the end of the list that the last entry is in, or else at the end.

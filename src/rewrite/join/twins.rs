@@ -8,7 +8,7 @@ use crate::memory::link::{Kind, Link};
 use crate::memory::{Memory, Note, Target, loose_key, path};
 use crate::text::nfc;
 
-/// A rewrite that shortens an entry may put its words at the end of the note, after this.
+/// Earlier releases put the words of a shortened entry at the end of its note, after this.
 const FROM_THE_INDEX: &str = "From the index";
 
 pub struct Twins<'a> {

@@ -8,10 +8,10 @@ use similar::{Algorithm, DiffTag, MergeResolution, TextMerge, capture_diff_slice
 
 use super::{Clash, Reverted, is_blank};
 use crate::memory::frontmatter::split_field;
+use crate::memory::link::apart_from_links;
 use crate::memory::signpost::{self, HISTORY, HOLDS_NOW, SEE_ALSO};
 use crate::memory::{Memory, Note, index, link};
 use crate::text::markdown::heading;
-use crate::text::splice;
 
 /// The `old` lines became the `new` ones. Either range may be empty.
 pub struct Edit {
@@ -47,11 +47,6 @@ pub fn without(lines: &[String], unwanted: impl Fn(&String) -> bool) -> Vec<Stri
         }
     }
     kept
-}
-
-/// A line with its links cut out: "See [[a]] first." -> "See  first."
-pub fn apart_from_links(line: &str) -> String {
-    splice(line, link::scan(line).into_iter().map(|link| (link.range, String::new())).collect())
 }
 
 /// What a line sums up or leads to. Of two such lines on one subject, the later is the right one.
