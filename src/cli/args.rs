@@ -8,6 +8,9 @@ use clap::{Args, ColorChoice, ValueEnum};
 use super::summary::near;
 use crate::workflow::rewrite::Brief;
 
+/// The heading of `--limit-lines` and `--limit-size`, in the help of the commands that read them.
+pub const LOAD_LIMIT: &str = "The load limit";
+
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Format {
     Text,
@@ -28,9 +31,11 @@ pub struct Global {
     pub color: ColorChoice,
     /// Simulate a load limit of N index lines [default: 200]
     #[arg(long, global = true, value_name = "N", value_parser = between(1, 1_000_000))]
+    #[arg(hide = true, help_heading = LOAD_LIMIT)]
     pub limit_lines: Option<usize>,
     /// Simulate a load limit of N UTF-16 units [default: 25000]
     #[arg(long, global = true, value_name = "N", value_parser = between(1, 100_000_000))]
+    #[arg(hide = true, help_heading = LOAD_LIMIT)]
     pub limit_size: Option<usize>,
 }
 
