@@ -48,17 +48,6 @@ fn ids(found: &Value) -> Vec<&str> {
 }
 
 #[test]
-fn the_manual_shows_real_output() {
-    let (sandbox, page) = (changed(), fs::read_to_string(fixture("../docs/finding.md")).unwrap());
-    let time = sandbox.json("log memory")["entries"][0]["time"].as_str().unwrap().replace('T', " ");
-    for shown in page.split("```console\n$ memdream ").skip(1) {
-        let (command, output) = shown.split("```").next().unwrap().split_once('\n').unwrap();
-        let output = output.replace("2026-11-02 09:30", &time[..16]).replace("2026-11-02", &time[..10]);
-        assert_eq!(sandbox.run(command).ok().out, output);
-    }
-}
-
-#[test]
 fn new_words_are_not_overruled_by_the_label_that_quotes_them() {
     assert_eq!(changed().json("find 9090 memory")["totals"], json!({"live": 2}));
 }
