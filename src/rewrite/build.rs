@@ -234,30 +234,31 @@ impl Builder<'_> {
 
     /// A model adds up bytes badly. Sections that do not fit become notes of their own, named after their headings.
     fn divide(&self, sources: &[Arc<Note>], drafts: &mut Vec<Draft>, changes: &mut Vec<Change>) {
+        let mut taken: Option<BTreeSet<String>> = None;
         for at in 0..drafts.len() {
-            let (note, title) = (drafts[at].path.clone(), link::unlinked(&drafts[at].note().title()));
+            let surplus = divide::surplus(&drafts[at]);
+            if surplus.is_empty() {
+                continue;
+            }
+            let made = drafts.iter().chain(self.set.drafts.values());
+            let taken = taken.get_or_insert_with(|| made.map(|draft| loose_key(&draft.path)).collect());
+            let whole = drafts[at].note();
+            let (title, kind) = (link::unlinked(&whole.title()), whole.kind().unwrap_or(""));
             let own: Vec<Arc<Note>> =
                 sources.iter().filter(|one| drafts[at].sources.contains(&one.path)).cloned().collect();
             // From the end, so that a section which finds no name only leaves the note longer.
             let mut parts = Vec::new();
-            for section in divide::surplus(&drafts[at]).into_iter().rev() {
-                let is_taken = |path: &str| {
-                    let made = drafts.iter().chain(&parts).chain(self.set.drafts.values());
-                    made.into_iter().any(|draft: &Draft| loose_key(&draft.path) == loose_key(path))
-                };
-                let Some(path) = self.paths.named_after(&section.headings[0], &note, is_taken) else { break };
+            for section in surplus.into_iter().rev() {
+                let is_taken = |path: &str| taken.contains(&loose_key(path));
+                let Some(path) = self.paths.named_after(&section.headings[0], &whole.path, is_taken) else { break };
+                taken.insert(loose_key(&path));
                 drafts[at].body.truncate(section.start);
-                changes.push(Change::new(Reason::Divided { note: note.clone(), part: path.clone() }));
+                changes.push(Change::new(Reason::Divided { note: whole.path.clone(), part: path.clone() }));
                 let text = format!("{title}: {}", link::unlinked(&section.headings.join("; ")));
-                let part = Part {
-                    path,
-                    kind: drafts[at].note().kind().unwrap_or("").into(),
-                    description: String::new(),
-                    body: section.body,
-                };
-                parts.insert(0, self.draft(part, &own, Description { text, origin: Origin::Layout }, &[]));
+                let part = Part { path, kind: kind.into(), description: String::new(), body: section.body };
+                parts.push(self.draft(part, &own, Description { text, origin: Origin::Layout }, &[]));
             }
-            drafts.extend(parts);
+            drafts.extend(parts.into_iter().rev());
         }
     }
 

@@ -1,5 +1,7 @@
 //! Where to divide a note that is too long for recall. It is only ever divided at a heading, which names the new part.
 
+use std::cmp::Reverse;
+
 use crate::memory::recall;
 use crate::memory::stamp::is_stamp;
 use crate::rewrite::draft::{Draft, Line, join};
@@ -18,16 +20,19 @@ pub struct Surplus {
     pub body: Vec<Line>,
 }
 
-fn bytes(lines: &[Line]) -> usize {
-    lines.iter().map(|line| line.text.len() + 1).sum()
-}
-
 /// In order. Empty if `draft` fits, or has no heading to divide it at.
 pub fn surplus(draft: &Draft) -> Vec<Surplus> {
     let body = &draft.body;
-    let room = recall::BYTES.saturating_sub(bytes(&draft.front) + LINKS);
-    let fits = |lines: &[Line], room: usize| bytes(lines) <= room && lines.len() + draft.front.len() < recall::LINES;
-    if fits(body, room + LINKS / 2) {
+    let room = recall::BYTES.saturating_sub(join(&draft.front).len() + LINKS);
+    let mut offsets = vec![0];
+    for line in body {
+        offsets.push(offsets[offsets.len() - 1] + line.text.len() + 1);
+    }
+    let size = |start: usize, end: usize| offsets[end] - offsets[start];
+    let fits = |start: usize, end: usize, room: usize| {
+        size(start, end) <= room && end - start + draft.front.len() < recall::LINES
+    };
+    if fits(0, body.len(), room + LINKS / 2) {
         return Vec::new();
     }
     let headings = heading_lines(&join(body));
@@ -36,15 +41,15 @@ pub fn surplus(draft: &Draft) -> Vec<Surplus> {
         body[..*at].iter().rfind(|line| !line.is_blank()).is_some_and(|line| heading(&line.text).is_none())
     };
     let cuts: Vec<(usize, usize)> = headings.iter().copied().filter(|(at, _)| has_text_above(at)).collect();
-    let mut starts = vec![0];
-    while let Some(&start) = starts.last() {
-        let room = if start == 0 { room } else { room.saturating_sub(FRONT) };
-        let later = cuts.iter().filter(|(at, _)| *at > start && !fits(&body[start..], room));
-        // The outermost heading that leaves a part which fits, and of those the last.
-        let fitting = later.clone().filter(|(at, _)| fits(&body[start..*at], room));
-        let best = fitting.max_by_key(|(at, level)| (bytes(&body[start..*at]) * 3 > room, usize::MAX - level, *at));
-        let Some((cut, _)) = best.or(later.into_iter().next()) else { break };
-        starts.push(*cut);
+    let (mut starts, mut start, mut left) = (vec![0], 0, room);
+    while !fits(start, body.len(), left) {
+        let later = &cuts[cuts.partition_point(|(at, _)| *at <= start)..];
+        // The outermost heading that leaves a part which fits and is not tiny, and of those the last.
+        let fitting = later.iter().take_while(|(at, _)| fits(start, *at, left));
+        let best = fitting.max_by_key(|(at, level)| (size(start, *at) * 3 > left, Reverse(*level), *at));
+        let Some((cut, _)) = best.or(later.first()) else { break };
+        (start, left) = (*cut, room.saturating_sub(FRONT));
+        starts.push(start);
     }
     let ends = starts.iter().skip(2).copied().chain([body.len()]);
     starts.iter().skip(1).zip(ends).map(|(start, end)| section(body, &headings, *start, end)).collect()
