@@ -96,6 +96,9 @@ pub struct Stats {
     pub live_notes: usize,
     #[serde(default)]
     pub live_bytes: usize,
+    /// The whole file, where `index` measures only what counts towards the load limit.
+    #[serde(default)]
+    pub index_file_bytes: usize,
     /// This and the three counts of reach are of live notes.
     #[serde(default)]
     pub cut_by_recall: usize,
@@ -110,6 +113,11 @@ pub struct Stats {
 impl Stats {
     pub fn retired_notes(&self) -> usize {
         self.notes - self.live_notes
+    }
+
+    /// With the index, so that text which moves from there into a note is not taken for growth.
+    pub fn all_live_bytes(&self) -> usize {
+        self.live_bytes + self.index_file_bytes
     }
 }
 
@@ -264,6 +272,7 @@ impl Memory {
             bytes: self.files().map(|note| note.bytes().len()).sum(),
             live_notes: live.len(),
             live_bytes: live.iter().map(|note| note.bytes().len()).sum(),
+            index_file_bytes: self.index.as_ref().map_or(0, |index| index.bytes().len()),
             cut_by_recall: live.iter().filter(|note| note.is_cut_by_recall()).count(),
             index: self.index.as_ref().map(|index| limit.load_file(index).size).unwrap_or_default(),
             listed_directly,

@@ -151,12 +151,13 @@ impl Report {
             row("  behind a hop".into(), |stats| stats.behind_a_hop),
             row("  unreachable".into(), |stats| stats.unreachable),
             row(format!("  cut in recall mode ({} bytes show)", grouped(recall::BYTES)), |stats| stats.cut_by_recall),
-            row("Live bytes".into(), |stats| stats.live_bytes),
+            row("Live bytes".into(), Stats::all_live_bytes),
+            row("  in notes".into(), |stats| stats.live_bytes),
+            row("  in the index".into(), |stats| stats.index_file_bytes),
             row("Archived or retired files".into(), Stats::retired_notes),
             row(format!("Index lines ({} load)", grouped(self.limit.lines)), |stats| stats.index.lines),
             row(format!("Index units ({} load)", grouped(self.limit.units)), |stats| stats.index.units),
-            row("Index bytes".into(), |stats| stats.index.bytes),
-            row("Folder bytes".into(), |stats| stats.bytes),
+            row("Folder bytes, with the archive".into(), |stats| stats.bytes),
             row("Dangling links".into(), |stats| stats.dangling_links),
         ]
     }

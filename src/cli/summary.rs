@@ -34,7 +34,7 @@ pub fn summary(report: &Report) -> String {
     let mut rows = Vec::new();
     if report.changed {
         rows.push(("Notes", moved(|stats| stats.live_notes)));
-        rows.push(("Live bytes", moved(|stats| stats.live_bytes)));
+        rows.push(("Live bytes", moved(Stats::all_live_bytes) + " in notes and index"));
         if before.cut_by_recall + after.cut_by_recall > 0 {
             rows.push(("Too long", moved(|stats| stats.cut_by_recall) + " notes that recall mode cuts"));
         }

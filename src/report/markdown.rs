@@ -65,9 +65,9 @@ fn figures(report: &Report) -> String {
         |value: fn(&Stats) -> usize| format!("{}→{}", grouped(value(&report.before)), grouped(value(&report.after)));
     let [was, is] = [&report.before, &report.after].map(|stats| report.limit.fullness(stats.index));
     format!(
-        "- Notes: {}; live bytes: {}; cut in recall mode: {}; unreachable: {}; index: {was}%→{is}% full\n",
+        "- Notes: {}; live bytes with the index: {}; cut in recall mode: {}; unreachable: {}; index: {was}%→{is}% full\n",
         moved(|stats| stats.live_notes),
-        moved(|stats| stats.live_bytes),
+        moved(Stats::all_live_bytes),
         moved(|stats| stats.cut_by_recall),
         moved(|stats| stats.unreachable),
     )
