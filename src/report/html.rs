@@ -1,11 +1,13 @@
 //! `report.html`: one file with no script, which loads nothing. The template escapes every value.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use askama::Template;
 
 use super::Report;
 use super::brief::Section;
-use super::words::{self, Mark};
+use super::words::{self, Mark, Marked};
 use crate::memory::Memory;
 use crate::rewrite::{Change, Effect, Status, Verdict};
 use crate::secrets::Secrets;
@@ -66,16 +68,48 @@ impl Page<'_> {
         }
     }
 
-    /// The body of an old note, as runs of lines with the word for what became of them.
+    /// The parts of a line, each with its tag and whether it is code. A span may cross parts, as when one of its words
+    /// changed. Backticks that do not pair up are shown as they are.
+    fn spans<'l>(&self, line: &'l Marked) -> Vec<(&'static str, bool, &'l str)> {
+        let is_balanced = |without: Mark| {
+            let side = line.iter().filter(|(mark, _)| *mark != without);
+            side.map(|(_, text)| text.matches('`').count()).sum::<usize>() % 2 == 0
+        };
+        let has = |wanted: Mark| line.iter().any(|(mark, _)| *mark == wanted);
+        let is_one_sided = !(has(Mark::Removed) && has(Mark::Added));
+        let pairs_up = is_balanced(Mark::Aside)
+            && (is_one_sided || is_balanced(Mark::Removed) && is_balanced(Mark::Added))
+            && !line.iter().any(|(_, text)| text.contains("``"));
+        let (mut spans, mut is_code) = (Vec::new(), false);
+        for (mark, text) in line {
+            if !pairs_up || *mark == Mark::Aside {
+                spans.push((self.tag(mark), false, text.as_str()));
+                continue;
+            }
+            for (at, piece) in text.split('`').enumerate() {
+                is_code ^= at > 0;
+                spans.extend((!piece.is_empty()).then(|| (self.tag(mark), is_code, piece)));
+            }
+        }
+        spans
+    }
+
+    /// The body of an old note, as runs of lines with the word for what became of them. Of the index, it is only the
+    /// lines that this operation takes.
     fn source(&self, verdict: &Verdict, path: &str) -> Vec<(&'static str, String)> {
-        let Some(note) = self.before.notes.get(path) else { return Vec::new() };
+        let Some(note) = self.before.file(path) else { return Vec::new() };
         let masked = note.with_text(self.secrets.mask(&note.text));
         let mut fates = vec!["kept"; masked.line_count() + 1];
+        if !self.before.notes.contains_key(path) {
+            let copied: BTreeSet<&str> = verdict.runs.iter().flat_map(|run| run.text.lines()).collect();
+            masked.body_lines().filter(|line| !copied.contains(masked.line(*line))).for_each(|line| fates[line] = "");
+        }
         for (change, old) in verdict.changes.iter().filter_map(|change| Some((change, change.old.as_ref()?))) {
             let fate = match change.effect {
                 _ if old.file != path => continue,
                 Effect::Archived => "archived",
-                Effect::Overruled | Effect::Dropped if change.new.is_none() => "removed",
+                Effect::Overruled if change.new.is_none() => "overruled",
+                Effect::Dropped if change.new.is_none() => "repeat",
                 Effect::Overruled | Effect::Reworded => "edited",
                 _ => continue,
             };
@@ -85,7 +119,7 @@ impl Page<'_> {
         let runs = lines.chunk_by(|a, b| fates[*a] == fates[*b]);
         let runs =
             runs.map(|run| (fates[run[0]], masked.lines(&(run[0]..=run[run.len() - 1])).trim_matches('\n').to_owned()));
-        runs.filter(|(_, text)| !text.trim().is_empty()).collect()
+        runs.filter(|(fate, text)| !fate.is_empty() && !text.trim().is_empty()).collect()
     }
 
     /// The notes that an operation builds, those that code added included.

@@ -163,3 +163,30 @@ fn additions_are_shown_and_a_copy_names_its_source() {
     assert!(added.contains("syrup.md (new): The colony gets 2200 grams."), "{added}");
     assert!(added.contains("smoke.md: (copied from log.md:7)"), "{added}");
 }
+
+#[test]
+fn the_page_shows_code_as_code_even_where_one_of_its_words_changed() {
+    let sandbox = hive();
+    sandbox.write("memory/mine.md", note("mine", "feedback", "Always run `weigh 1500` before you feed them."));
+    with_news(&sandbox, json!([ration("mine.md")]));
+    let page = sandbox.read("out.report/report.html");
+    assert!(page.contains(r#"<span class="code">weigh </span><ins class="code">2200</ins>"#), "{page}");
+}
+
+#[test]
+fn the_page_shows_the_lines_that_leave_the_index_and_they_are_not_counted_as_growth() {
+    let sandbox = hive();
+    let fact = "The queen is marked in blue. ".repeat(40);
+    let index = format!("{}\nThe gate sticks.\n\n{}\n", sandbox.read("memory/MEMORY.md"), fact.trim_end());
+    sandbox.write("memory/MEMORY.md", &index);
+    let body = json!([{"keep": format!("MEMORY.md:{}", index.lines().count())}]);
+    let notes = json!([{"target": "queen.md", "type": "project", "description": "Her mark", "body": body}]);
+    with_news(&sandbox, json!([{"op": "reshape", "sources": ["MEMORY.md"], "notes": notes}]));
+    let page = sandbox.read("out.report/report.html");
+    let was = page.split("Was: MEMORY.md").nth(1).unwrap().split("Now: ").next().unwrap();
+    assert!(was.contains("marked in blue") && !was.contains("gate"), "{was}");
+
+    let bytes = |folder| texts(&sandbox.path(folder)).values().map(String::len).sum::<usize>();
+    let report = sandbox.read("out.report/report.md").replace(',', "");
+    assert!(report.contains(&format!("live bytes with the index: {}→", bytes("memory"))), "{report}");
+}
