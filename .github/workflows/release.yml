@@ -54,7 +54,7 @@ jobs:
       - name: Run the demo from the wheel
         run: |
           python -m pip install --no-index --find-links wheels memdream
-          memdream rewrite fixtures/memory --plan fixtures/plan.json --out "$RUNNER_TEMP/demo"
+          memdream rewrite fixtures/demo/memory --plan fixtures/demo/plan.json --out "$RUNNER_TEMP/demo"
 
       - name: Pack the archive
         run: |

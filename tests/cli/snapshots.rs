@@ -62,6 +62,16 @@ fn rewrite_with_a_plan() {
     assert_snapshot!("copy_of_the_plan", copy(&sandbox));
 }
 
+/// The first thing that a new user sees. `docs` compares its summary with the README's.
+#[test]
+fn the_readmes_demo() {
+    let sandbox = Sandbox::copy_of(&fixture("demo/memory"));
+    sandbox.write("plan.json", std::fs::read(fixture("demo/plan.json")).unwrap());
+    let ran = session(&sandbox, &["rewrite memory --out out --plan plan.json"]);
+    let report = without_places(&sandbox, &sandbox.read("out.report/report.md"));
+    assert_snapshot!([ran, report, copy(&sandbox)].join("\n"));
+}
+
 #[test]
 fn rewrite_offline() {
     let sandbox = demo();
