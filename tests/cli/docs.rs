@@ -91,11 +91,14 @@ fn every_documented_command_line_parses() {
 #[test]
 fn the_readme_shows_real_output() {
     let sandbox = Sandbox::new::<&str>(&[]);
-    tree(&fixture("")).into_iter().for_each(|(name, (bytes, ..))| sandbox.write(&format!("fixtures/{name}"), bytes));
-    for shown in blocks(&page("README.md"), "console") {
-        let (command, output) = shown.strip_prefix("$ memdream ").unwrap().split_once('\n').unwrap();
-        assert_eq!(sandbox.run(command).out, output);
+    for (name, (bytes, ..)) in tree(&fixture("demo")) {
+        sandbox.write(&format!("fixtures/demo/{name}"), bytes);
     }
+    let readme = page("README.md");
+    let shown = &blocks(&readme, "console")[0];
+    let (command, output) = shown.strip_prefix("$ memdream ").unwrap().split_once('\n').unwrap();
+    assert!(blocks(&readme, "sh")[0].starts_with(&format!("cargo run --release -- {command}\n")));
+    assert_eq!(sandbox.run(command).out, output);
     assert!(sandbox.has("target/demo/MEMORY.md"));
 }
 
