@@ -25,8 +25,11 @@ fn managed(main: &Path) -> Vec<PathBuf> {
     children(&main.with_extension("d")).into_iter().filter(counts).rev().chain([main.to_owned()]).collect()
 }
 
-/// A missing or empty file says nothing.
+/// A missing or empty file says nothing. Nor does the device that Claude Code's sandbox puts in the place of a missing one.
 fn read(path: &Path) -> Result<Value> {
+    if path.metadata().is_ok_and(|found| !found.is_file()) {
+        return Ok(Value::Null);
+    }
     let Some(text) = store::read_optional(path)?.filter(|text| !text.trim().is_empty()) else {
         return Ok(Value::Null);
     };
@@ -86,6 +89,15 @@ impl Claude {
             }
             None => normalized(Path::new(setting)).filter(|dir| dir.is_absolute() && dir.parent().is_some()),
         }
+    }
+
+    /// The strongest settings file that speaks of Claude Code's own consolidation, and whether it switches that on.
+    /// If none does, Anthropic's servers decide.
+    pub fn auto_dream(&self, project: &Project) -> Option<(PathBuf, bool)> {
+        self.settings_files(project).into_iter().find_map(|file| {
+            let is_on = read(&file.path).ok()?["autoDreamEnabled"].as_bool()?;
+            Some((file.path, is_on))
+        })
     }
 
     /// The settings file that switches memdream's plugin on for a project, from whichever marketplace.

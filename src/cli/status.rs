@@ -37,7 +37,7 @@ fn json(standing: &Standing, limit: Limit) -> Value {
             "stale_reason": one.stale,
             "operations": one.saved.operations.len(),
             "to_review": one.decisions(),
-        "rule_changes": rule_changes(one),
+            "rule_changes": rule_changes(one),
             "is_default": standing.found.as_ref() == Some(&one.out),
         })
     };
@@ -50,6 +50,7 @@ fn json(standing: &Standing, limit: Limit) -> Value {
         "auto": {"last_run": standing.last_run, "last_skip": standing.last_skip, "failures_in_a_row": standing.failures_in_a_row},
         "last_change": standing.last_change.as_ref().map(log::json),
         "interrupted": standing.is_interrupted,
+        "auto_dream": standing.auto_dream.as_ref().map(|(file, is_on)| json!({"on": is_on, "settings": file.to_string_lossy()})),
     })
 }
 
@@ -65,6 +66,11 @@ fn text(standing: &Standing, limit: Limit) -> String {
     if standing.is_interrupted {
         let step = format!("`memdream undo {}` rolls it back", near(&standing.folder));
         rows.push(("Warning", vec![Style::Red.of("an apply or undo was interrupted, or is running now"), step]));
+    }
+    if let Some((file, true)) = &standing.auto_dream {
+        let both =
+            Style::Yellow.of("Claude Code's auto dream is on as well; it edits this folder with no report or undo");
+        rows.push(("Warning", vec![both, format!("To stop it, set `autoDreamEnabled` to false in {}", near(file))]));
     }
     let row = |(name, lines): &(&str, Vec<String>)| {
         format!("{} {}\n", Style::Dim.of(format!("{name:<8}")), lines.join("\n         "))

@@ -34,6 +34,8 @@ pub struct Standing {
     pub failures_in_a_row: usize,
     pub last_change: Option<Record>,
     pub is_interrupted: bool,
+    /// The settings file that switches Claude Code's auto dream on or off for the folder's project, and whether it is on.
+    pub auto_dream: Option<(PathBuf, bool)>,
 }
 
 /// What a result would do to a `user` or `feedback` note.
@@ -88,6 +90,7 @@ pub fn standing(context: &Context, named: Option<&Path>) -> Result<Standing> {
         failures_in_a_row: ledger.failures_in_a_row,
         last_change: records.last().cloned(),
         is_interrupted: history.is_pending(),
+        auto_dream: context.project_of(&folder.root).and_then(|project| context.claude.auto_dream(&project)),
         folder: folder.root,
     })
 }
