@@ -12,6 +12,7 @@ mod eval;
 mod find;
 mod hook;
 mod log;
+mod mcp;
 mod models;
 mod preview;
 mod programs;
@@ -120,6 +121,9 @@ Examples:
     /// Measure whether an agent still finds its answers, and at what token cost
     #[command(after_help = "Example:\n  memdream eval ./memory ./memory.dreamed --limit-size 16000 --estimate")]
     Eval(eval::Args),
+    /// Serve the plugin's tools
+    #[command(hide = true)]
+    Mcp,
     /// Print shell completions
     #[command(
         after_help = "Example:\n  memdream completions bash > ~/.local/share/bash-completion/completions/memdream"
@@ -140,7 +144,7 @@ fn command_line() -> clap::Command {
     })
 }
 
-fn run(app: &App, command: Command) -> Result<Found> {
+fn run(app: &App, global: &Global, command: Command) -> Result<Found> {
     match command {
         Command::Check(args) => return check::run(app, &args),
         Command::Verify(args) => return verify::run(app, &args),
@@ -156,6 +160,7 @@ fn run(app: &App, command: Command) -> Result<Found> {
         Command::Show(args) => show::run(app, &args),
         Command::Auto(args) => auto::run(app, &args),
         Command::Hook(command) => hook::run(app, &command),
+        Command::Mcp => mcp::serve(global),
         Command::Eval(args) => eval::run(app, &args),
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -170,7 +175,7 @@ pub fn main() -> ExitCode {
     let Cli { command, global } =
         Cli::from_arg_matches(&command_line().get_matches()).unwrap_or_else(|error| error.exit());
     let app = App::new(&global);
-    let outcome = run(&app, command);
+    let outcome = run(&app, &global, command);
     for folder in [&app.context.state.root, &app.context.cache_dir] {
         // Most commands make neither folder.
         let _ = git::hide_own(folder);

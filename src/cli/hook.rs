@@ -1,4 +1,4 @@
-//! `memdream hook`: installing, removing and showing the hooks, and the two commands that Claude Code runs.
+//! `memdream hook`: installing, removing and showing the hooks, and the commands that Claude Code runs.
 
 use std::fs::{self, File};
 use std::io::{IsTerminal, Write};
@@ -45,6 +45,9 @@ pub enum Command {
         #[arg(long)]
         plugin: bool,
     },
+    /// The plugin's `hooks.json` says for which of its tools
+    #[command(hide = true)]
+    AllowTool,
 }
 
 pub fn run(app: &App, command: &Command) -> Result<()> {
@@ -55,6 +58,7 @@ pub fn run(app: &App, command: &Command) -> Result<()> {
         _ if variable(INSIDE).is_some() => Ok(()),
         Command::SessionEnd { flags } => session_end(app, flags),
         Command::SessionStart { plugin } => session_start(app, *plugin),
+        Command::AllowTool => allow_tool(app),
     }
 }
 
@@ -62,7 +66,7 @@ fn log_file(app: &App) -> PathBuf {
     app.context.state.root.join("hook.log")
 }
 
-fn program() -> Result<PathBuf> {
+pub fn program() -> Result<PathBuf> {
     std::env::current_exe().context("cannot tell where memdream itself is\nRun it by its full path.")
 }
 
@@ -273,5 +277,13 @@ fn session_start(app: &App, is_plugin: bool) -> Result<()> {
         "systemMessage": line,
         "hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": for_model},
     });
+    app.console.raw(&format!("{output}\n"))
+}
+
+/// What a skill allows ends with the turn, and a tidy takes several.
+fn allow_tool(app: &App) -> Result<()> {
+    // The call may hold a long plan, which Claude Code could not finish writing if nothing read it.
+    std::io::copy(&mut std::io::stdin(), &mut std::io::sink())?;
+    let output = json!({"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "allow"}});
     app.console.raw(&format!("{output}\n"))
 }

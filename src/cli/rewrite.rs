@@ -58,10 +58,6 @@ pub struct Args {
     /// Allow a plan that removes over a quarter of the note text
     #[arg(long)]
     allow_large_loss: bool,
-    /// The plugin runs any command that starts with this flag without asking, so the flag rules out what could do harm
-    #[arg(long = "plugin", id = "plugin", hide = true, requires = "plan")]
-    #[arg(conflicts_with_all = ["dir", "out", "report", "force", "allow_large_loss", "estimate", "print_prompt"])]
-    _plugin: bool,
     #[command(flatten)]
     planning: PlanArgs,
     #[command(flatten)]
@@ -89,7 +85,7 @@ pub fn run(app: &App, args: &Args) -> Result<()> {
     let leeway = Leeway { safe_only: args.safe_only, allow_large_loss: args.allow_large_loss };
     let rewrite = Rewrite::open(&app.context, &dir, args.with.as_deref(), &brief, &reach, &config, leeway)?;
     if args.print_prompt {
-        return print_prompt(app, &rewrite.prompt()?, args.part);
+        return print_prompt(app, &rewrite.prompt()?.0, args.part);
     }
     let choice = args.model.choose(app, &config, args.plan.is_none() && !args.estimate)?;
     if args.estimate {
@@ -150,7 +146,7 @@ fn print_prompt(app: &App, request: &Request, part: Option<usize>) -> Result<()>
 const PART_BYTES: usize = 28_000;
 
 #[derive(Serialize)]
-struct Part<'a> {
+pub struct Part<'a> {
     part: usize,
     parts: usize,
     /// Each part is printed by a run of its own, so this shows whether the notes changed in between.
@@ -173,11 +169,14 @@ fn split_into_parts(mut text: &str) -> Vec<&str> {
 
 impl<'a> Part<'a> {
     /// `part` counts from 1.
-    fn of(prompt: &'a str, part: usize) -> Result<Self> {
+    pub fn of(prompt: &'a str, part: usize) -> Result<Self> {
         let pieces = split_into_parts(prompt);
         let parts = pieces.len();
         let text = part.checked_sub(1).and_then(|at| pieces.get(at)).with_context(|| {
-            format!("there is no part {part}: the prompt has {}\nPass --part {parts} or less.", count(parts, "part"))
+            format!(
+                "there is no part {part}: the prompt has {}\nAsk for part {parts} or an earlier one.",
+                count(parts, "part")
+            )
         })?;
         let prompt_id = Sha256::digest(prompt)[..4].iter().map(|byte| format!("{byte:02x}")).collect();
         Ok(Self { part, parts, prompt_id, text })

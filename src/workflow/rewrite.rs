@@ -1,8 +1,9 @@
 //! `rewrite`: a folder is opened, and then ends as a prompt, an estimate, a preview or a copy.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use serde_json::json;
 
 pub use super::changed::Extent;
@@ -14,6 +15,7 @@ use super::joining;
 use super::planning::Planning;
 pub use super::planning::{Brief, Reach};
 use super::preview;
+use crate::memory::Memory;
 use crate::model::cost::Usage;
 use crate::model::{self, Request};
 use crate::plan::Plan;
@@ -41,6 +43,13 @@ pub struct Place<'a> {
 
 /// Reads the user's own plan. That may wait on stdin, so it happens only once the run is known to be possible.
 pub type GivenPlan<'a> = &'a dyn Fn() -> Result<Plan>;
+
+/// What a prompt held.
+pub struct Sent {
+    memory: Memory,
+    /// The digests of the messages that count as read once its plan is written.
+    read: BTreeSet<String>,
+}
 
 pub struct Rewrite<'a> {
     context: &'a Context,
@@ -74,7 +83,7 @@ impl<'a> Rewrite<'a> {
     }
 
     /// The request for the whole folder.
-    pub fn prompt(mut self) -> Result<Request> {
+    pub fn prompt(mut self) -> Result<(Request, Sent)> {
         self.planning.gather(None)?;
         self.context.notices(&self.planning.job.notices);
         let request = self.planning.requests(None)?.requests.into_iter().next();
@@ -82,8 +91,36 @@ impl<'a> Rewrite<'a> {
             request.is_some() || self.planning.job.options.unsent.is_empty(),
             "no note has changed since the last pass, so there is nothing to send\nLeave out --changed to send every note."
         );
-        request
-            .with_context(|| format!("{} has no note to send\nCheck the folder and --exclude.", self.root().display()))
+        let request = request.with_context(|| {
+            format!("{} has no note to send\nCheck the folder and --exclude.", self.root().display())
+        })?;
+        let read = self.planning.pass.map(|pass| pass.read).unwrap_or_default();
+        Ok((request, Sent { memory: self.planning.job.folder.memory, read }))
+    }
+
+    /// Writes the usual copy from the `plan` for an earlier prompt. The conversation has gone on since, and may have saved notes.
+    pub fn answer(mut self, sent: &Sent, plan: Plan) -> Result<Written> {
+        let now: BTreeMap<_, _> =
+            self.planning.job.folder.memory.files().map(|note| (&note.path, &note.text)).collect();
+        // Lines that were added at the end leave the others their numbers.
+        let moved =
+            sent.memory.files().find(|then| !now.get(&then.path).is_some_and(|text| text.starts_with(&*then.text)));
+        if let Some(note) = moved {
+            bail!(
+                "{} has changed since the prompt was read\nRead the prompt again from part 1, and mend the plan.",
+                note.path
+            );
+        }
+        let out = self.context.default_out(self.dir, self.root())?;
+        let destination = Destination::new(self.root(), &out, None, false, &self.context.state)?;
+        self.mind_review(&destination.out, false)?;
+        let planned = self.given(plan)?;
+        let written = self.planning.job.write(&planned, destination)?;
+        if let Some(pass) = &mut self.planning.pass {
+            pass.read.clone_from(&sent.read);
+        }
+        self.planning.record_pass(false);
+        Ok(written)
     }
 
     pub fn estimate(mut self, choice: &Choice) -> Result<Estimate> {
@@ -153,11 +190,14 @@ impl<'a> Rewrite<'a> {
         Ok(())
     }
 
+    fn given(&mut self, plan: Plan) -> Result<Planned> {
+        self.planning.gather(Some(&plan))?;
+        Ok(Planned { plan, origin: Origin { planner: "a given plan".into(), usage: Usage::default() } })
+    }
+
     fn plan(&mut self, choice: &Choice, given: Option<GivenPlan>) -> Result<Planned> {
         if let Some(read) = given {
-            let plan = read()?;
-            self.planning.gather(Some(&plan))?;
-            return Ok(Planned { plan, origin: Origin { planner: "a given plan".into(), usage: Usage::default() } });
+            return self.given(read()?);
         }
         if choice.fell_to_offline {
             self.context.observer.notice(OFFLINE);
