@@ -90,9 +90,13 @@ pub fn rewrite(before: &Memory, secrets: &Secrets, plan: &Plan, options: &Option
     bookkeeping.extend(followed);
 
     record_item_decisions(&mut operations, &options);
+    let (findings, notices) = rayon::join(
+        || audit::findings(&context, &set, &after, is_fitted),
+        || warnings::notices(&context, &set, &after, &conflicts, &plan.suggestions),
+    );
     Ok(Outcome {
-        findings: audit::findings(&context, &set, &after, is_fitted),
-        notices: warnings::notices(&context, &set, &after, &conflicts, &plan.suggestions),
+        findings,
+        notices,
         origins: set.origins(),
         drawn_on: set.drawn_on(&after),
         moves: set.final_moves(),

@@ -12,6 +12,7 @@ mod conflicts;
 pub mod context;
 pub mod difference;
 pub mod eval;
+pub mod excluded;
 pub mod find;
 pub mod globs;
 mod held;

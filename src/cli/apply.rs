@@ -16,7 +16,7 @@ use crate::workflow::apply::{self, Applied, Attendance};
 pub struct Args {
     /// The copy that `rewrite` wrote [default: the one that waits for this project or memory folder]
     out: Option<PathBuf>,
-    /// Also install `review` operations that were not accepted, without asking
+    /// Also install operations with the status `review` that were not accepted, without asking
     #[arg(long, short)]
     yes: bool,
 }

@@ -7,6 +7,7 @@ use super::app::{App, Found};
 use super::args::FolderArg;
 use super::console::Style;
 use super::screen;
+use crate::plan::Op;
 use crate::store::history::Action;
 use crate::text::phrase::Phrase;
 use crate::text::{clip, some_of, squash};
@@ -64,8 +65,12 @@ fn text(findings: &Findings, phrase: &Phrase, dir: &str) -> String {
     // The next step is most likely about words that left the live notes.
     let (live, other): (Vec<&Hit>, Vec<&Hit>) = findings.hits.iter().partition(|hit| hit.state == State::Live);
     let of_words = other.into_iter().chain(live).flat_map(|hit| &hit.moves);
-    let mut moves = findings.notes.iter().flat_map(|fate| &fate.moves).chain(of_words);
-    if let Some(Move { id, snapshot_kept, .. }) = moves.find(|step| step.action == Action::Apply) {
+    let moves = findings.notes.iter().flat_map(|fate| &fate.moves).chain(of_words);
+    // An entry only follows its note, so the operation on that is the one to look at.
+    let is_upkeep = |step: &&Move| matches!(step.op, None | Some(Op::Index));
+    if let Some(Move { id, snapshot_kept, .. }) =
+        moves.filter(|step| step.action == Action::Apply).min_by_key(is_upkeep)
+    {
         let restore =
             if *snapshot_kept { format!("\n`memdream restore {id}{dir}` takes it back.") } else { String::new() };
         parts.push(format!("`memdream show {id}{dir}` shows what was done.{restore}"));

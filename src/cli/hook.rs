@@ -28,10 +28,10 @@ pub enum Command {
     /// Add the hooks to Claude Code's settings, with the provider fixed
     #[command(after_help = "Example:\n  memdream hook install --provider claude-code --apply")]
     Install(Box<RunArgs>),
-    /// Remove the hooks
+    /// Remove the hooks from Claude Code's settings
     #[command(after_help = "Example:\n  memdream hook uninstall")]
     Uninstall,
-    /// Show the hooks, the plugin and the end of the log
+    /// Show the Claude Code hooks, the plugin and the end of the log
     #[command(after_help = "Example:\n  memdream hook status")]
     Status,
     #[command(hide = true)]

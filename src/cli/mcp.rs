@@ -21,7 +21,7 @@ use super::{changes, hook};
 use crate::store::{self, failed};
 use crate::workflow::apply::results::Waiting;
 use crate::workflow::auto::standing;
-use crate::workflow::restore;
+use crate::workflow::{excluded, restore};
 use planning::Draft;
 
 const TOOLS: &str = include_str!("mcp/tools.json");
@@ -92,6 +92,18 @@ impl Server {
     fn call(&mut self, app: &App, params: &Value) -> Result<String> {
         let call = json!({"name": params["name"], "arguments": params.get("arguments").unwrap_or(&json!({}))});
         let call = Call::deserialize(call).map_err(|problem| anyhow!("{problem}\nFollow the tool's input schema."))?;
+        let quotes_history =
+            matches!(call, Call::Find { .. } | Call::Show { .. } | Call::PreviewRestore { .. } | Call::Restore { .. });
+        let answer = self.answer(app, call);
+        let said = answer.as_ref().map_or_else(|error| format!("{error:#}"), String::clone);
+        if quotes_history && excluded::are_named_in(&app.context, &app.context.folder(None)?, &said)? {
+            let withheld = "the answer names an excluded note, so it is not shown here\nThe user can read it in a terminal, with `memdream find` or `memdream show`.";
+            return answer.map(|_| format!("Done, but {withheld}")).map_err(|_| anyhow!(withheld));
+        }
+        answer
+    }
+
+    fn answer(&mut self, app: &App, call: Call) -> Result<String> {
         match call {
             Call::Status {} => self.run("status", &["--format=json"], None),
             Call::Prompt { part, transcripts } => {

@@ -31,13 +31,13 @@ pub struct Args {
     /// Accept every operation that reverses nothing, deletes no note and takes no rule out of the live notes
     #[arg(long)]
     accept_routine: bool,
-    /// Override a refusal that rests on a heuristic: evidence, invention or contradiction
+    /// Override a refusal for want of evidence, or of a source for a fact
     #[arg(long = "override", value_name = "IDS", value_delimiter = ',', num_args = 1)]
     overrides: Vec<Id>,
     /// Put your words in place of an edit's new text, a new text or an entry's hook, and accept it
     #[arg(long, value_name = "ID=TEXT", value_parser = with_text::<Id>)]
     reword: Vec<(Id, String)>,
-    /// Say which side of a conflict holds: first, second or both. The other side's sentence is removed. Of a single passage: true or false
+    /// Say which side of a conflict holds: first, second or both. The other side's sentence is archived. Of a single passage: true or false
     #[arg(long, value_name = "ID=SIDE", value_delimiter = ',', value_parser = answer)]
     answer: Vec<(usize, Answer)>,
     /// Settle a conflict with your own words, in place of both sides or of its single passage

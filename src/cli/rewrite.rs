@@ -49,13 +49,13 @@ pub struct Args {
     /// Send in full only the notes changed since the last run with a model or a plan, and those related to them
     #[arg(long)]
     changed: bool,
-    /// Apply only what holds no word that a model wrote
+    /// Withhold every operation whose status is not `safe`
     #[arg(long)]
     safe_only: bool,
     /// Replace OUT even if it is not an unedited earlier result
     #[arg(long)]
     force: bool,
-    /// Allow a plan that removes over a quarter of the note text
+    /// Allow a plan that calls over a quarter of the text wrong or a repeat
     #[arg(long)]
     allow_large_loss: bool,
     #[command(flatten)]

@@ -68,30 +68,8 @@ impl Page<'_> {
         }
     }
 
-    /// The parts of a line, each with its tag and whether it is code. A span may cross parts, as when one of its words
-    /// changed. Backticks that do not pair up are shown as they are.
     fn spans<'l>(&self, line: &'l Marked) -> Vec<(&'static str, bool, &'l str)> {
-        let is_balanced = |without: Mark| {
-            let side = line.iter().filter(|(mark, _)| *mark != without);
-            side.map(|(_, text)| text.matches('`').count()).sum::<usize>() % 2 == 0
-        };
-        let has = |wanted: Mark| line.iter().any(|(mark, _)| *mark == wanted);
-        let is_one_sided = !(has(Mark::Removed) && has(Mark::Added));
-        let pairs_up = is_balanced(Mark::Aside)
-            && (is_one_sided || is_balanced(Mark::Removed) && is_balanced(Mark::Added))
-            && !line.iter().any(|(_, text)| text.contains("``"));
-        let (mut spans, mut is_code) = (Vec::new(), false);
-        for (mark, text) in line {
-            if !pairs_up || *mark == Mark::Aside {
-                spans.push((self.tag(mark), false, text.as_str()));
-                continue;
-            }
-            for (at, piece) in text.split('`').enumerate() {
-                is_code ^= at > 0;
-                spans.extend((!piece.is_empty()).then(|| (self.tag(mark), is_code, piece)));
-            }
-        }
-        spans
+        words::spans(line).into_iter().map(|(mark, is_code, text)| (self.tag(&mark), is_code, text)).collect()
     }
 
     /// The body of an old note, as runs of lines with the word for what became of them. Of the index, it is only the

@@ -2,7 +2,7 @@
 
 use super::Report;
 use super::brief::{Entry, Section};
-use super::words::{Mark, Marked};
+use super::words::{self, Mark, Marked};
 use crate::memory::Stats;
 use crate::text::{grouped, is_cjk, printable, squash};
 
@@ -48,7 +48,16 @@ fn marked(line: &Marked) -> String {
         let after = if text.ends_with('`') { " " } else { after };
         if text.trim().is_empty() { before.to_owned() } else { format!("{before}{sign}{}{sign}{after}", inline(text)) }
     };
-    squash(&line.iter().map(part).collect::<String>())
+    squash(&with_whole_spans(line).iter().map(part).collect::<String>())
+}
+
+/// A sign cannot stand inside a code span, so each part gets a span of its own: "~~`make`~~ `test`".
+fn with_whole_spans(line: &Marked) -> Marked {
+    let closed = |(_, is_code, text): &(Mark, bool, &str)| match text.trim() {
+        code if *is_code && !code.is_empty() => text.replacen(code, &format!("`{code}`"), 1),
+        _ => (*text).to_owned(),
+    };
+    words::spans(line).chunk_by(|a, b| a.0 == b.0).map(|part| (part[0].0, part.iter().map(closed).collect())).collect()
 }
 
 fn entry(entry: &Entry) -> String {

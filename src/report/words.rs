@@ -41,3 +41,29 @@ pub fn diff<'a>(old: &'a str, new: &'a str) -> Vec<(Mark, String)> {
     let same: usize = parts.iter().filter(|(mark, _)| *mark == Mark::Same).map(|(_, text)| text.len()).sum();
     if same * 2 < old.len().min(new.len()) { whole() } else { parts }
 }
+
+/// The parts of a line, each with its mark and whether it is code. A span may cross parts, as when one of its words
+/// changed. Backticks that do not pair up are shown as they are.
+pub fn spans(line: &Marked) -> Vec<(Mark, bool, &str)> {
+    let is_balanced = |without: Mark| {
+        let side = line.iter().filter(|(mark, _)| *mark != without);
+        side.map(|(_, text)| text.matches('`').count()).sum::<usize>() % 2 == 0
+    };
+    let has = |wanted: Mark| line.iter().any(|(mark, _)| *mark == wanted);
+    let is_one_sided = !(has(Mark::Removed) && has(Mark::Added));
+    let pairs_up = is_balanced(Mark::Aside)
+        && (is_one_sided || is_balanced(Mark::Removed) && is_balanced(Mark::Added))
+        && !line.iter().any(|(_, text)| text.contains("``"));
+    let (mut spans, mut is_code) = (Vec::new(), false);
+    for (mark, text) in line {
+        if !pairs_up || *mark == Mark::Aside {
+            spans.push((*mark, false, text.as_str()));
+            continue;
+        }
+        for (at, piece) in text.split('`').enumerate() {
+            is_code ^= at > 0;
+            spans.extend((!piece.is_empty()).then(|| (*mark, is_code, piece)));
+        }
+    }
+    spans
+}

@@ -122,7 +122,7 @@ impl Indexer<'_> {
             (is_list || named.contains(&note.path)) && entries.is_open(note)
         };
         let lists = after.notes.par_iter().filter(|(_, note)| is_open(note)).map(|(_, note)| parse(note)).collect();
-        Fitted { index, lists, notes: Vec::new(), spare: BTreeSet::new(), changes: Vec::new() }
+        Fitted { index, lists, notes: Vec::new(), spare: BTreeSet::new(), changes: Vec::new(), is_trial: false }
     }
 
     fn pass(&self, entries: &Entries, mut state: Fitted, listings: &Listings, reach: Reach) -> Result<Proposal> {
@@ -275,7 +275,7 @@ impl Indexer<'_> {
 
     /// The files that differ from what they were before this step.
     fn proposal(&self, state: Fitted) -> Proposal {
-        let Fitted { index, lists, notes, spare, mut changes } = state;
+        let Fitted { index, lists, notes, spare, mut changes, .. } = state;
         let mut proposal = Proposal { drafts: notes, ..Proposal::default() };
         if let Some(old) = self.after.index.as_ref().filter(|old| old.path != index.path()) {
             proposal.moves.insert(old.path.clone(), INDEX.into());

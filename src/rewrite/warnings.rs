@@ -116,10 +116,15 @@ fn overruled_values(set: &ChangeSet, after: &Memory) -> Vec<String> {
 /// A line that has the old value and is no evidence against it. For an entry, the note that it leads to is named too.
 fn still_saying(after: &Memory, fact: &Fact, change: &Change) -> Vec<String> {
     let is_evidence = |line: &str| change.evidence.iter().any(|quote| quote.text.contains(line));
+    // One word of a command, such as "make" in `make test`, is a value only where it is code.
+    let is_whole = change.old.as_ref().is_some_and(|old| old.text.contains(&format!("`{}`", fact.text)));
+    let is_a_value = |line: &str| {
+        fact.kind != Kind::Code || is_whole || line.split('`').skip(1).step_by(2).any(|code| code.contains(&fact.text))
+    };
     let in_file = |file: &Note| -> Vec<String> {
         let lines = file.text.lines().zip(1..).filter(|(line, _)| line.contains(&fact.text) && !is_evidence(line));
         lines
-            .filter(|(line, _)| Known::of(line).has(fact))
+            .filter(|(line, _)| is_a_value(line) && Known::of(line).has(fact))
             .map(|(_, number)| format!("{}:{number}", file.path))
             .collect()
     };

@@ -172,10 +172,13 @@ impl<'a> Restorer<'a> {
     fn note(&self, name: &str) -> Result<(Restored, Reversal<'a>)> {
         let (live, dir) = (&self.past.live.memory, &self.dir);
         let path = self.path_of(name)?;
-        ensure!(
-            live.file(&path).is_none(),
-            "{path} is still there\n`memdream log {dir}` and `memdream show` give the id of a change to it, which this takes too."
-        );
+        if live.file(&path).is_some() {
+            let next = match self.last_operation_on(&path) {
+                Some(id) => format!("To take back the last operation on it: memdream restore {id} {dir}"),
+                None => format!("`memdream find TEXT {dir}` says where some words of it went."),
+            };
+            bail!("{path} is still there\n{next}");
+        }
         let removed =
             |record: &&Record| record.action != Action::Interrupted && record.files()[2].contains(&path.as_str());
         let record =
@@ -194,6 +197,16 @@ impl<'a> Restorer<'a> {
             .map(|op| Rejection::new(&reversal.after, op, &notes))
             .collect();
         Ok((Restored::Note(path), reversal))
+    }
+
+    fn last_operation_on(&self, path: &str) -> Option<Address> {
+        let mut ids = Vec::new();
+        for record in self.past.records.iter().filter(|record| record.action == Action::Apply) {
+            for deed in record.deeds().iter().filter(|deed| deed.files().any(|file| file == path)) {
+                ids.push(Address { change: record.id, part: Some(Part::Operation(Id::whole(deed.id))) });
+            }
+        }
+        ids.into_iter().rfind(|id| id.taken_back_by(&self.past.records).is_none())
     }
 
     /// The one note that is gone and has this name, or else a live one.

@@ -190,14 +190,19 @@ fn strongest_type<'a>(notes: &[&'a Arc<Note>]) -> Option<&'a str> {
     notes.iter().filter_map(|note| note.kind()).min_by_key(|kind| rank(kind).unwrap_or(usize::MAX))
 }
 
-/// The target keeps its own name. A new note is named after its file, with dashes if its sources are.
+/// The target keeps its own name. A new note is named after its file, with dashes if its sources are, or with
+/// none, the folder's first note.
 fn name(context: &Context, notes: &[&Arc<Note>], target: &str) -> String {
     let stem = path::stem(target);
     if let Some(own) = notes.iter().find(|note| note.path == target) {
         return own.name().unwrap_or(stem).to_owned();
     }
     let dashed = stem.replace('_', "-");
-    let uses_dashes = notes.iter().filter_map(|note| note.name()).any(|name| !name.contains(['_', ' ']));
+    let is_dashed = |note: &Note| note.name().is_some_and(|name| !name.contains(['_', ' ']));
+    let uses_dashes = match notes {
+        [] => context.before.live().next().is_some_and(is_dashed),
+        _ => notes.iter().any(|note| is_dashed(note)),
+    };
     let link = Link::new(Kind::Value, &dashed, 0..0);
     if uses_dashes && context.before.resolve(target, &link).path().is_none() { dashed } else { stem.to_owned() }
 }

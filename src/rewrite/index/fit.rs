@@ -44,6 +44,8 @@ pub struct Fitted {
     /// The pages that were read back.
     pub spare: BTreeSet<String>,
     pub changes: Vec<Change>,
+    /// Whether it is only made to be measured. Quoting each entry that shrinks would then take most of the time.
+    pub is_trial: bool,
 }
 
 /// Where a section is in the tree: its place among the children at each level below the top.
@@ -55,15 +57,20 @@ pub fn fewest(most: usize, is_enough: impl Fn(usize) -> bool) -> usize {
 }
 
 impl Fitted {
+    fn trial(&self) -> Self {
+        Self { is_trial: true, ..self.clone() }
+    }
+
     /// Does as few of `most` steps as are enough.
     fn until(&mut self, is_enough: impl Fn(&Self) -> bool, most: usize, step: impl Fn(&mut Self, usize)) {
         let after = |count: usize| {
-            let mut trial = self.clone();
+            let mut trial = self.trial();
             step(&mut trial, count);
             trial
         };
         if most > 0 && !is_enough(self) {
-            *self = after(fewest(most, |count| count > 0 && is_enough(&after(count))));
+            let count = fewest(most, |count| count > 0 && is_enough(&after(count)));
+            step(self, count);
         }
     }
 
@@ -120,7 +127,7 @@ impl Fitted {
 
     /// The index with every entry shrunk that can be.
     pub fn as_names(&self, entries: &Entries) -> Tree {
-        let mut trial = self.clone();
+        let mut trial = self.trial();
         trial.shrink(entries, &self.oldest(entries, can_shrink));
         trial.index
     }
@@ -186,6 +193,9 @@ impl Fitted {
 
     /// The definitions of the reference links in `moved`. The index keeps those that it still uses.
     fn take_definitions(&mut self, moved: &Section) -> Vec<Block> {
+        if self.index.root.all_blocks().all(|block| defined(block).is_none()) {
+            return Vec::new();
+        }
         let (gone, staying, mut taken) = (words_in(moved), words_in(&self.index.root), Vec::new());
         self.index.root.visit(&mut |section| {
             section.extract(|block| {
@@ -215,7 +225,7 @@ impl Fitted {
                 };
                 let name = Block::for_note(entries.after, &from, &Form::bare(), note, ("", ""));
                 if block.text() != name.text() {
-                    changes.push(removed(Reason::Shortened, &block).to(name.text()));
+                    changes.extend((!self.is_trial).then(|| removed(Reason::Shortened, &block).to(name.text())));
                     (block.role, block.lines) = (name.role, name.lines);
                 }
                 let (length, old_row) = (block.text().chars().count(), block.row.take());

@@ -220,7 +220,7 @@ fn without_a_yes_or_with_a_wrong_name_nothing_changes() {
         ("1.0", "applied no 1.0"),
         ("1.1.5", "applied no 1.1.5"),
         ("1.n1", "applied no 1.n1"),
-        ("cranes.md", "is still there"),
+        ("cranes.md", "memdream restore 1.2"),
         ("../nothing.md", "no note that memdream took away"),
     ] {
         sandbox.run(&format!("restore {what} memory")).fails(message);

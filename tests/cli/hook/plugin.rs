@@ -146,6 +146,17 @@ fn the_tools_take_no_flag_or_path_and_outlive_bad_input() {
 }
 
 #[test]
+fn find_tells_the_model_nothing_of_an_excluded_note() {
+    let sandbox =
+        Sandbox::indexed(&[("pay.md", "The raise is in May.\n".into()), ("ship.md", "Ship on Fridays.\n".into())]);
+    sandbox.make_it_the_projects();
+    sandbox.config("exclude = [\"pay.md\"]\n");
+    let mut tools = Tools::start(&sandbox);
+    tools.says("find", json!({"text": "raise"}), "not shown here");
+    tools.says("find", json!({"text": "Fridays"}), "ship.md");
+}
+
+#[test]
 fn a_plan_is_held_to_the_notes_and_messages_of_its_prompt() {
     let sandbox = Sandbox::small();
     let (memory, talk) = (sandbox.make_it_the_projects(), format!("{}/s.jsonl", sandbox.project_dir("")));
