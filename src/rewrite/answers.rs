@@ -8,6 +8,8 @@ mod removal;
 
 use std::collections::BTreeSet;
 
+use rayon::prelude::*;
+
 use super::changeset::{ChangeSet, Proposal};
 use super::context::Context;
 use super::options::Options;
@@ -43,7 +45,7 @@ pub fn settle(context: &Context, conflicts: &[Conflict], options: &Options, set:
             }
         };
         let possible = if is_passage { &[Answer::False][..] } else { &[Answer::First, Answer::Second] };
-        let offers = possible.iter().map(|&answer| match attempt(answer) {
+        let offers = possible.par_iter().map(|&answer| match attempt(answer) {
             Ok(proposal) => Offer { answer, changes: proposal.changes, problem: None },
             Err(why) => Offer { answer, changes: Vec::new(), problem: Some(why.to_string()) },
         });

@@ -31,7 +31,14 @@ pub fn rewound(history: &History, records: &[Record], record: &Record, live: &Me
         replace(&mut files, later, history.snapshot(later).before().unwrap_or_default());
     }
     let snapshot = history.snapshot(record);
-    Ok([snapshot.before()?, snapshot.after()?].map(|notes| {
+    // Some file systems keep the old spelling of a name whatever they are told.
+    let respelled: Vec<&Step> = record.steps.iter().filter(|step| step.respelled_from.is_some()).collect();
+    let as_on_disk = |note: Arc<Note>| {
+        let old = respelled.iter().find(|step| step.path == note.path).map(|step| step.old_path());
+        let kept = old.filter(|old| live.file(old).is_some() && live.file(&note.path).is_none());
+        kept.and_then(|old| Note::read(old, note.bytes().to_vec())).map_or(note, Arc::new)
+    };
+    Ok([snapshot.before()?, snapshot.after()?.into_iter().map(as_on_disk).collect()].map(|notes| {
         replace(&mut files, record, notes);
         live.with_files(files.values().filter(|note| !live.carried.contains_key(&note.path)).cloned())
     }))

@@ -201,7 +201,7 @@ impl<'a> Restorer<'a> {
 
     fn last_operation_on(&self, path: &str) -> Option<Address> {
         let mut ids = Vec::new();
-        for record in self.past.records.iter().filter(|record| record.action == Action::Apply) {
+        for record in &self.past.records {
             for deed in record.deeds().iter().filter(|deed| deed.files().any(|file| file == path)) {
                 ids.push(Address { change: record.id, part: Some(Part::Operation(Id::whole(deed.id))) });
             }

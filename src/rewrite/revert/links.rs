@@ -74,7 +74,7 @@ impl Back<'_> {
 
     /// A link leads to the first note that its target was made from. If there is none, its words are left, except that
     /// a note may keep a wikilink, as one to a note that is not written yet.
-    /// Old lines stay as they were, even with a link that led nowhere before the change.
+    /// Old lines stay as they were, even with a link that led nowhere before the change, unless it is to the archive.
     fn relinked(&self, from: &str, text: &str) -> String {
         let Revert { base, wanted, saved_since, .. } = self.revert;
         let is_known =
@@ -85,7 +85,7 @@ impl Back<'_> {
             text[start..].lines().next().is_some_and(|line| !old.contains(line))
         };
         let replacement = |link: Link| {
-            let gone = self.gone(from, &link)?;
+            let gone = self.gone(from, &link).filter(|gone| is_later(&link) || is_archived(gone))?;
             let sources = self.revert.origins.get(gone).into_iter().flatten();
             match sources.into_iter().find(|source| self.restored.notes.contains_key(*source)) {
                 Some(source) => Some(respelled(&self.restored, from, &link, source)),
@@ -96,7 +96,7 @@ impl Back<'_> {
                 None => None,
             }
         };
-        splice(text, link::scan(text).into_iter().filter(is_later).filter_map(replacement).collect())
+        splice(text, link::scan(text).into_iter().filter_map(replacement).collect())
     }
 
     fn note(&self, note: &Note) -> Note {

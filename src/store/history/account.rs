@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::Record;
+use super::{Action, Record};
 use crate::memory::INDEX;
 use crate::memory::retired::is_archived;
 use crate::plan::{News, Op};
@@ -69,7 +69,8 @@ impl Record {
             return Cow::Borrowed(&account.operations);
         }
         let [_, changed, _] = self.files();
-        let deeds = self.operations.iter().zip(1..).map(|(old, id)| {
+        let applied = self.operations.iter().filter(|_| self.action == Action::Apply);
+        let deeds = applied.zip(1..).map(|(old, id)| {
             let notes: Vec<String> = old.notes.keys().cloned().collect();
             let stayed = notes.iter().filter(|note| changed.contains(&note.as_str()) && *note != INDEX);
             let made = self

@@ -181,7 +181,8 @@ fn an_archived_note_leaves_the_archive_and_is_not_archived_again() {
     sandbox.run("restore archive/dredging-history.md memory --yes").ok();
     assert_eq!(sandbox.read("memory/dredging.md"), harbour().read("memory/dredging.md"));
     assert!(!sandbox.has("memory/archive/dredging-history.md"));
-    assert_eq!(sandbox.run("check memory").code, 0);
+    assert!(!all_text(&sandbox.path("memory")).contains("dredging-history"));
+    assert!(sandbox.run("find dredging.md memory").ok().out.contains("2 (restore, "));
     assert_eq!(statuses(&sandbox.operate(super::archive())), ["withheld"]);
 }
 
@@ -236,4 +237,17 @@ fn of_several_restores_at_once_one_is_made() {
     let codes: Vec<_> = children.into_iter().map(|mut child| child.wait().unwrap().code()).collect();
     assert_eq!(codes.iter().filter(|code| **code == Some(0)).count(), 1, "{codes:?}");
     assert_eq!(sandbox.read("memory/tides.md"), harbour().read("memory/tides.md"));
+}
+
+#[test]
+fn an_unattended_run_does_not_redo_what_was_restored_even_after_the_note_has_grown() {
+    let server = Server::replying(corrections());
+    let sandbox = corrected().with_server(&server);
+    sandbox.run("restore 1.2 memory --yes").ok();
+    sandbox.append("memory/pilots.md", "\nThey carry radios.\n");
+    sandbox.append("memory/MEMORY.md", "\nAsk the harbour master first.\n");
+    let ran = sandbox.json("auto memory --apply-all");
+    assert_eq!(server.calls().len(), 1, "{ran}");
+    assert!(sandbox.read("memory/pilots.md").contains("meet on the pier"));
+    assert!(!sandbox.read("memory/MEMORY.md").contains("meet on the mole"));
 }
