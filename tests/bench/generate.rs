@@ -137,3 +137,23 @@ pub fn reshaping(notes: usize) -> Value {
     });
     json!({"version": 2, "operations": operations.collect::<Vec<_>>()})
 }
+
+/// One note of about `bytes` with a heading over every three paragraphs, and a plan that keeps two of the three.
+pub fn many_blocks(dir: &Path, bytes: usize) -> Value {
+    let mut writer = Writer::new();
+    writer.folder(dir, 1, 0);
+    let mut text = fs::read_to_string(dir.join("note_0.md")).unwrap();
+    let (mut line, mut body) = (text.lines().count(), Vec::new());
+    for block in 0.. {
+        if text.len() >= bytes {
+            break;
+        }
+        let is_heading = block % 4 == 0;
+        text += &if is_heading { format!("\n## Part {block}\n") } else { format!("\n{}\n", writer.sentence(0)) };
+        line += 2;
+        body.extend((block % 2 == 1).then(|| json!({"keep": format!("note_0.md:{line}")})));
+    }
+    fs::write(dir.join("note_0.md"), text).unwrap();
+    let notes = json!([{"target": "note_0.md", "description": "What holds", "body": body}]);
+    json!({"version": 2, "operations": [{"op": "reshape", "sources": ["note_0.md"], "notes": notes}]})
+}
