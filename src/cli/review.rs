@@ -16,7 +16,7 @@ use crate::report::Report;
 use crate::rewrite::{Answer, Decision, Id};
 use crate::store::saved_result::SavedResult;
 use crate::workflow::difference::Difference;
-use crate::workflow::review::{Choice, Review};
+use crate::workflow::review::{Choice, Purpose, Review};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -129,7 +129,9 @@ pub fn run(app: &App, args: &Args) -> Result<()> {
         "there is no terminal to ask on\nPass --accept, --reject or --answer, with the ids in {}.",
         report_dir.join("report.md").display()
     );
-    let mut review = Review::open(&app.context, saved, &out, &report_dir, args.force || args.show.is_some())?;
+    let purpose =
+        if is_scripted && args.show.is_none() && !args.dry_run { Purpose::Choosing } else { Purpose::Looking };
+    let mut review = Review::open(&app.context, saved, &out, &report_dir, args.force || args.show.is_some(), purpose)?;
     if let Some(subject) = &args.show {
         return match subject {
             Subject::Change(id) => show(app, &review, *id),
@@ -137,7 +139,7 @@ pub fn run(app: &App, args: &Args) -> Result<()> {
             Subject::Note(path) => show_note(app, &review, path),
         };
     }
-    let (start, known) = (review.checkpoint(), review.report().notices.clone());
+    let (start, known) = (args.dry_run.then(|| review.checkpoint()), review.report().notices.clone());
     if !is_scripted {
         session::run(&app.console, &mut review)?;
     }
@@ -149,7 +151,7 @@ pub fn run(app: &App, args: &Args) -> Result<()> {
     }
     review.report().notices.iter().filter(|notice| !known.contains(notice)).for_each(|new| app.console.notice(new));
     views::still_withheld(&review).iter().for_each(|notice| app.console.notice(notice));
-    if args.dry_run {
+    if let Some(start) = start {
         let preview = DryRun { report: review.report(), would_change: review.changes_since(&start) };
         let text = || views::differences(&preview.would_change) + "\nDry run: nothing was written.";
         return app.console.result(&preview, text);

@@ -19,19 +19,33 @@ use crate::memory::Memory;
 use crate::plan::{Op, Plan};
 use crate::report::{Origin, Report};
 use crate::rewrite::rejection::{Rejection, item_key};
-use crate::rewrite::{Decision, Id, Options, Quote, Verdict};
+use crate::rewrite::replay::RULES;
+use crate::rewrite::{Decision, Id, Options, Outcome, Quote, Verdict};
 use crate::store::copy::Destination;
 use crate::store::saved_result::SavedResult;
 use crate::store::{self, Folder};
 pub use choice::Choice;
 pub(super) use news::members;
 
+const CHOSEN: &str = "a review that opens for choosing makes a choice first";
+
 pub struct Review<'a> {
     job: Job<'a>,
     planned: Planned,
     destination: Destination,
-    /// The result with every choice so far. Nothing is on disk before [`Review::save`].
-    now: Guarded,
+    /// These three are the result with every choice so far. Nothing is on disk before [`Review::save`].
+    plan: Plan,
+    report: Report,
+    /// `None` until the first choice of a review that opens for [`Purpose::Choosing`].
+    outcome: Option<Outcome>,
+}
+
+/// What is done first with a review.
+#[derive(PartialEq)]
+pub enum Purpose {
+    /// [`Review::choose`], which makes the result anew, so the saved report can stand for the old one.
+    Choosing,
+    Looking,
 }
 
 /// A state of a review to compare with, or to go back to.
@@ -42,7 +56,14 @@ pub struct Checkpoint {
 
 impl<'a> Review<'a> {
     /// `saved` and `report_dir` are those of the copy at `out`.
-    pub fn open(context: &'a Context, saved: SavedResult, out: &Path, report_dir: &Path, force: bool) -> Result<Self> {
+    pub fn open(
+        context: &'a Context,
+        saved: SavedResult,
+        out: &Path,
+        report_dir: &Path,
+        force: bool,
+        purpose: Purpose,
+    ) -> Result<Self> {
         let folder = joining::again(context, Folder::read_for_rewrite(&saved.source)?, saved.joined.as_ref(), out)?;
         context.warn_if_interrupted(&folder.root);
         let destination = Destination::new(&folder.root, out, Some(report_dir), force, &context.state)?;
@@ -56,24 +77,43 @@ impl<'a> Review<'a> {
         );
         current?;
 
-        let origin: Origin = store::load(&report_dir.join("report.json"))?.unwrap_or_default();
+        let report_file = report_dir.join("report.json");
+        let is_as_saved = || recipe.rules == RULES && recipe.source_digest == folder.memory.fingerprint();
+        let report = (purpose == Purpose::Choosing && is_as_saved())
+            .then(|| store::load::<Report>(&report_file).ok()?)
+            .flatten();
+        let origin: Origin = match &report {
+            Some(report) => report.origin.clone(),
+            None => store::load(&report_file)?.unwrap_or_default(),
+        };
         let planned = Planned { plan: recipe.plan_for(&folder.memory), origin };
         // Whatever is accepted here has been seen.
         let mut options = Options { allow_large_loss: true, ..recipe.options };
         // A result keeps the conflicts that it was made with.
         options.open_since.get_or_insert_default();
         let mut job = Job::new(context, folder, options)?;
-        let now = job.guard(&planned)?;
-        Ok(Self { job, planned, destination, now })
+        if let Some(report) = report {
+            return Ok(Self { job, plan: planned.plan.clone(), planned, destination, report, outcome: None });
+        }
+        let Guarded { plan, outcome, report } = job.guard(&planned)?;
+        Ok(Self { job, planned, destination, plan, report, outcome: Some(outcome) })
+    }
+
+    fn adopt(&mut self, Guarded { plan, outcome, report }: Guarded) {
+        (self.plan, self.outcome, self.report) = (plan, Some(outcome), report);
+    }
+
+    fn outcome(&self) -> &Outcome {
+        self.outcome.as_ref().expect(CHOSEN)
     }
 
     pub fn report(&self) -> &Report {
-        &self.now.report
+        &self.report
     }
 
     /// Masked, and without the user's rewordings.
     pub fn plan(&self) -> &Plan {
-        &self.now.plan
+        &self.plan
     }
 
     pub fn decision(&self, id: Id) -> Option<Decision> {
@@ -115,7 +155,7 @@ impl<'a> Review<'a> {
 
     /// The path and text of a note in the copy as it now stands, masked. A note that is gone leads to where it went.
     pub fn resulting(&self, path: &str) -> Option<(&str, String)> {
-        let outcome = &self.now.outcome;
+        let outcome = self.outcome();
         let note = outcome.after.find(path).or_else(|| outcome.after.find(outcome.moves.get(path)?))?;
         Some((&note.path, self.job.secrets.mask(&note.text)))
     }
@@ -139,23 +179,25 @@ impl<'a> Review<'a> {
             choices.iter().try_for_each(|choice| choice.ensure_made(self.report(), &new.report))?;
             Ok(new)
         });
-        self.now = tried.inspect_err(|_| self.job.options = earlier)?;
+        let new = tried.inspect_err(|_| self.job.options = earlier)?;
+        self.adopt(new);
         let settled = self.settled(&lowered);
         if !settled.is_empty() {
             self.job.options.decisions.extend(settled.into_iter().map(|id| (id, Decision::Accepted)));
-            self.now = self.job.guard(&self.planned)?;
+            let new = self.job.guard(&self.planned)?;
+            self.adopt(new);
         }
         Ok(())
     }
 
     pub fn checkpoint(&self) -> Checkpoint {
-        let after = &self.now.outcome.after;
+        let after = &self.outcome().after;
         Checkpoint { options: self.job.options.clone(), after: after.with_files(after.files().cloned()) }
     }
 
     /// Every live line of the copy that the choices since `checkpoint` change.
     pub fn changes_since(&self, checkpoint: &Checkpoint) -> Vec<Difference> {
-        difference::between(&checkpoint.after, &self.now.outcome.after, &self.job.secrets)
+        difference::between(&checkpoint.after, &self.outcome().after, &self.job.secrets)
     }
 
     pub fn go_back_to(&mut self, checkpoint: Checkpoint) -> Result<()> {
@@ -164,9 +206,9 @@ impl<'a> Review<'a> {
     }
 
     pub fn save(self) -> Result<Written> {
-        let Self { mut job, planned, destination, now } = self;
-        let written = job.write(&planned, destination)?;
-        remember(&job, &now.plan, &written.report)?;
+        let Self { job, destination, plan, report, outcome, .. } = self;
+        let written = job.save(Guarded { plan: plan.clone(), outcome: outcome.expect(CHOSEN), report }, destination)?;
+        remember(&job, &plan, &written.report)?;
         Ok(written)
     }
 }
