@@ -15,6 +15,8 @@ pub mod unmerged;
 use std::borrow::Cow;
 
 use sha2::{Digest, Sha256};
+use similar::DiffOp;
+use similar::algorithms::{Capture, Compact, Replace, myers};
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 
 pub use quotation::matches;
@@ -69,6 +71,18 @@ pub fn splice(text: &str, mut replacements: Vec<(std::ops::Range<usize>, String)
         }
     }
     new + &text[at..]
+}
+
+/// The runs of lines or words that `old` and `new` share, and those in which they differ.
+pub fn diff<T: AsRef<[u8]>>(old: &[T], new: &[T]) -> Vec<DiffOp> {
+    // similar's own shortcuts compile all six of its algorithms, and anew for each type of item.
+    fn of_bytes(old: &[&[u8]], new: &[&[u8]]) -> Vec<DiffOp> {
+        let mut runs = Compact::new(Replace::new(Capture::new()), old, new);
+        let Ok(()) = myers::diff(&mut runs, old, 0..old.len(), new, 0..new.len());
+        runs.into_inner().into_inner().into_ops()
+    }
+    let [old, new] = [old, new].map(|items| items.iter().map(AsRef::as_ref).collect::<Vec<_>>());
+    of_bytes(&old, &new)
 }
 
 /// Length as JavaScript counts it, which is how Claude Code measures the index.

@@ -1,9 +1,9 @@
 //! Combines two versions of an index. It gains a line in almost every conversation, so a conflict would be the rule.
 
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use similar::DiffTag;
 
 use super::Note;
-use crate::text::digest;
+use crate::text::{diff, digest};
 
 impl Note {
     pub fn line_digests(&self) -> Vec<String> {
@@ -18,10 +18,7 @@ impl Note {
             let mut places = lines.iter().enumerate().filter(|(_, (digest, _))| digest == wanted);
             places.next().filter(|_| places.next().is_none()).map(|(at, _)| at)
         };
-        for change in capture_diff_slices(Algorithm::Myers, base, &their_digests)
-            .iter()
-            .filter(|change| change.tag() != DiffTag::Equal)
-        {
+        for change in diff(base, &their_digests).iter().filter(|change| change.tag() != DiffTag::Equal) {
             // A line that stands twice is left: it is not known which was meant, and a repeat loses nothing.
             let removed: Vec<usize> = base[change.old_range()]
                 .iter()

@@ -2,9 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use similar::TextDiff;
+use similar::group_diff_ops;
+use similar::udiff::UnifiedHunkHeader;
 
 use crate::memory::Memory;
+use crate::text;
+
+const CONTEXT_LINES: usize = 3;
 
 pub struct Changed<'a> {
     path: &'a str,
@@ -61,9 +65,9 @@ fn lines(bytes: Option<&[u8]>) -> Vec<&[u8]> {
 }
 
 fn write_hunks(diff: &mut Vec<u8>, old: &[&[u8]], new: &[&[u8]]) {
-    for hunk in TextDiff::from_slices(old, new).unified_diff().iter_hunks() {
-        diff.extend(format!("{}\n", hunk.header()).bytes());
-        for change in hunk.iter_changes() {
+    for hunk in group_diff_ops(text::diff(old, new), CONTEXT_LINES) {
+        diff.extend(format!("{}\n", UnifiedHunkHeader::new(&hunk)).bytes());
+        for change in hunk.iter().flat_map(|run| run.iter_changes(old, new)) {
             diff.extend(change.tag().to_string().bytes());
             diff.extend(change.value());
             if !change.value().ends_with(b"\n") {

@@ -1,8 +1,8 @@
 //! Word-level differences between two texts.
 
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use similar::DiffTag;
 
-use crate::text::is_cjk;
+use crate::text::{self, is_cjk};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mark {
@@ -29,7 +29,7 @@ pub fn diff<'a>(old: &'a str, new: &'a str) -> Vec<(Mark, String)> {
     let (old_words, new_words) = (words(old), words(new));
     let bare = |words: &[&'a str]| words.iter().map(|word| word.trim_end()).collect::<Vec<_>>();
     let mut parts: Vec<(Mark, String)> = Vec::new();
-    for operation in capture_diff_slices(Algorithm::Myers, &bare(&old_words), &bare(&new_words)) {
+    for operation in text::diff(&bare(&old_words), &bare(&new_words)) {
         let (removed, added) = (old_words[operation.old_range()].concat(), new_words[operation.new_range()].concat());
         match operation.tag() {
             DiffTag::Equal => parts.push((Mark::Same, if removed.len() > added.len() { removed } else { added })),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::Serialize;
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use similar::DiffTag;
 
 use crate::memory::{INDEX, Memory, Note, signpost};
 use crate::secrets::Secrets;
@@ -61,7 +61,7 @@ pub fn between(old: &Memory, new: &Memory, secrets: &Secrets) -> Vec<Difference>
         }
         let masked = texts.map(|text| secrets.mask(text));
         let [was, now] = [&masked[0], &masked[1]].map(|text| text.lines().collect::<Vec<_>>());
-        for hunk in capture_diff_slices(Algorithm::Myers, &was, &now).iter().filter(|op| op.tag() != DiffTag::Equal) {
+        for hunk in crate::text::diff(&was, &now).iter().filter(|op| op.tag() != DiffTag::Equal) {
             let [old, new] =
                 [&was[hunk.old_range()], &now[hunk.new_range()]].map(|lines| lines.join("\n").trim().to_owned());
             found.extend((old != new).then(|| Difference {
