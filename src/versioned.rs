@@ -5,11 +5,17 @@ use serde::{Deserialize, Serialize};
 
 pub const VERSION: u32 = 1;
 
-#[derive(Serialize, Deserialize)]
-pub struct Versioned<T> {
-    pub version: u32,
+#[derive(Serialize)]
+struct Versioned<T> {
+    version: u32,
     #[serde(flatten)]
-    pub content: T,
+    content: T,
+}
+
+/// Of any document, whose other fields are skipped.
+#[derive(Deserialize)]
+pub struct Header {
+    pub version: u32,
 }
 
 pub fn to_json(content: impl Serialize) -> Result<String> {

@@ -108,7 +108,7 @@ fn entry(record: &Record, records: &[Record]) -> String {
 }
 
 pub fn run(app: &App, args: &FolderArg) -> Result<()> {
-    let root = Folder::read(&app.folder(args)?)?.root;
+    let root = Folder::root_of(&app.folder(args)?)?;
     app.context.warn_if_interrupted(&root);
     let state = app.context.state.of(&root);
     let records = History::of(&state).records()?;

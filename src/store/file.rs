@@ -12,7 +12,7 @@ use crate::memory::decode;
 use crate::memory::path::is_litter;
 use crate::platform;
 pub use crate::platform::quoted;
-use crate::versioned::{VERSION, Versioned, to_json};
+use crate::versioned::{Header, VERSION, to_json};
 
 const LARGEST_TEXT: u64 = 64 << 20;
 
@@ -60,7 +60,7 @@ pub(super) fn load_up_to<T: DeserializeOwned>(path: &Path, latest: u32) -> Resul
     let damaged = |problem: serde_json::Error| {
         anyhow!("{} is damaged: {problem}\nRestore it, or move it away to start afresh.", path.display())
     };
-    let Versioned { version, content: () } = serde_json::from_str(&text).map_err(damaged)?;
+    let Header { version } = serde_json::from_str(&text).map_err(damaged)?;
     if version > latest {
         bail!("{} has version {version}, from a later memdream\nUpgrade memdream.", path.display());
     }

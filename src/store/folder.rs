@@ -50,12 +50,17 @@ pub struct Folder {
 }
 
 impl Folder {
-    pub fn read(dir: &Path) -> Result<Self> {
+    /// The [`Self::root`] of the folder at `dir`.
+    pub fn root_of(dir: &Path) -> Result<PathBuf> {
         if !dir.is_dir() {
             let what = if dir.exists() { "is not a folder" } else { "does not exist" };
             bail!("{} {what}\nName the folder that holds {INDEX} and the notes.", dir.display());
         }
-        let root = platform::canonicalize(dir).map_err(failed("open", dir))?;
+        platform::canonicalize(dir).map_err(failed("open", dir))
+    }
+
+    pub fn read(dir: &Path) -> Result<Self> {
+        let root = Self::root_of(dir)?;
         let entries = list(&root)?;
         let read: Vec<Result<Content>> = entries.par_iter().map(|entry| content(&root, entry)).collect();
         let (mut notes, mut carried, mut unread) = (Vec::new(), BTreeMap::new(), Vec::new());

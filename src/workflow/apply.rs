@@ -98,7 +98,8 @@ pub(super) fn install(
         let report =
             REPORT_FILES.iter().filter_map(|name| Some((name.to_string(), fs::read(report_dir.join(name)).ok()?)));
         prepared.blobs.extend(report);
-        let report = prepared.blobs.get("report.json").and_then(|json| serde_json::from_slice::<Report>(json).ok());
+        let report = prepared.blobs.get("report.json").and_then(|json| str::from_utf8(json).ok());
+        let report = report.and_then(|json| serde_json::from_str::<Report>(json).ok());
         prepared.record.account = report.map(|report| Account::new(report.applied(), &report.news));
         let mut record = Record { unattended: matches!(attendance, Attendance::Unattended), ..prepared.record };
         mark_for_undo(&mut record.operations, &saved);

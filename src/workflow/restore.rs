@@ -33,7 +33,7 @@ pub struct Done {
 pub type Consent<'a> = &'a dyn Fn(&Restored, &Diff) -> Result<()>;
 
 pub fn run(context: &Context, what: &str, dir: &Path, now: Timestamp, consent: Consent) -> Result<Done> {
-    let folder = Folder::read(dir)?.root;
+    let folder = Folder::root_of(dir)?;
     let state = context.state.of(&folder);
     let lock = state.lock()?;
     recover(context, &state, &lock)?;

@@ -34,7 +34,7 @@ pub struct Undone {
 }
 
 pub fn run(context: &Context, dir: &Path, now: Timestamp) -> Result<Undone> {
-    let folder = Folder::read(dir)?.root;
+    let folder = Folder::root_of(dir)?;
     let state = context.state.of(&folder);
     let lock = state.lock()?;
     // Taking back an interrupted apply is the undo that was meant; the one before it stays.
