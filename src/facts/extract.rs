@@ -61,7 +61,7 @@ pub fn dates(text: &str) -> Vec<String> {
 /// The dates in a text that name a day, as `YYYY-MM-DD`. One that names no year gets `year`.
 pub fn dates_in_year(text: &str, year: Option<u32>) -> Vec<String> {
     let text = normal(text);
-    let tokens = token::split(&text);
+    let tokens = dated_tokens(&text);
     let (mut found, mut read_to) = (Vec::new(), 0);
     for (at, token) in tokens.iter().enumerate() {
         if let Some((date, end)) = (token.at >= read_to).then(|| date::iso(&text, &tokens[at..], year)).flatten() {
@@ -75,5 +75,10 @@ pub fn dates_in_year(text: &str, year: Option<u32>) -> Vec<String> {
 /// The full date that a text starts with, as the entry of a log does.
 pub fn opening_date(text: &str) -> Option<String> {
     let text = normal(text);
-    date::iso(&text, &token::split(&text), None).map(|(date, _)| date)
+    date::iso(&text, &dated_tokens(&text), None).map(|(date, _)| date)
+}
+
+/// None for a text that cannot hold a date, which saves most of the work of quoting a line.
+fn dated_tokens(text: &str) -> Vec<Token<'_>> {
+    if text.bytes().any(|byte| byte.is_ascii_digit()) { token::split(text) } else { Vec::new() }
 }

@@ -1,9 +1,9 @@
 //! Words that name a day by its distance from the day of writing: "yesterday", "last Tuesday", "3 days ago".
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::AhoCorasickKind::NoncontiguousNFA;
+use aho_corasick::{AhoCorasick, MatchKind};
 use jiff::Span;
 use jiff::civil::Date;
 
@@ -72,33 +72,34 @@ const NEXT_WEEK: &str =
 const AGO: &str = "_ days ago|_ day ago|vor _ tagen|il y a _ jours|hace _ días|há _ dias|_ giorni fa|_ дня назад|_ дней назад|_일 전|_日前|_天前";
 const MOST_DAYS: u32 = 14;
 
-fn phrases() -> Vec<(String, Shift)> {
+/// The phrases whose day or number stands in `text`. There are thousands in all, too many to prepare in every run.
+fn candidates(text: &str) -> Vec<(String, Shift)> {
     let mut all = Vec::new();
     let mut add =
         |forms: &str, word: &str, shift| all.extend(forms.split('|').map(|form| (form.replace('_', word), shift)));
-    DAYS.iter().for_each(|(days, names)| add(names, "", Shift::Days(*days)));
+    let is_there = |word: &&str| text.contains(word);
+    for (days, names) in DAYS {
+        names.split('|').filter(is_there).for_each(|name| add("_", name, Shift::Days(days)));
+    }
     for (names, weekday) in WEEKDAYS.iter().zip(0..) {
-        for name in names.split('|') {
+        for name in names.split('|').filter(is_there) {
             add(LAST, name, Shift::Last(weekday));
             add(NEXT, name, Shift::Next(weekday));
             add(LAST_WEEK, name, Shift::InWeek { weeks: -1, weekday });
             add(NEXT_WEEK, name, Shift::InWeek { weeks: 1, weekday });
         }
     }
-    for days in 1..=MOST_DAYS {
-        let shift = Shift::Days(-i64::from(days));
-        add(AGO, &days.to_string(), shift);
-        spellings(days).for_each(|count| add(AGO, count, shift));
+    for form in AGO.split('|').filter(|form| form.split('_').all(|part| text.contains(part))) {
+        for days in 1..=MOST_DAYS {
+            let shift = Shift::Days(-i64::from(days));
+            add(form, &days.to_string(), shift);
+            spellings(days).for_each(|count| add(form, count, shift));
+        }
     }
     all
 }
 
 pub fn find(text: &str) -> Vec<Phrase> {
-    static PHRASES: LazyLock<(AhoCorasick, Vec<Shift>)> = LazyLock::new(|| {
-        let (forms, shifts): (Vec<String>, _) = phrases().into_iter().unzip();
-        let finder = AhoCorasick::builder().match_kind(aho_corasick::MatchKind::LeftmostLongest).build(forms);
-        (finder.expect("the phrases are few and short"), shifts)
-    });
     // Each character keeps its length, so that ranges hold for the text too.
     let plain = |c: char| {
         if c == '\n' { ' ' } else { c.to_lowercase().find(|lower| lower.len_utf8() == c.len_utf8()).unwrap_or(c) }
@@ -107,7 +108,14 @@ pub fn find(text: &str) -> Vec<Phrase> {
     let in_word = |c: char| (c.is_alphanumeric() || c == '_') && !is_cjk(c);
     let splits_word = |at: usize| text[..at].ends_with(in_word) && text[at..].starts_with(in_word);
     let stands_alone = |phrase: &Phrase| !splits_word(phrase.range.start) && !splits_word(phrase.range.end);
-    let (finder, shifts) = &*PHRASES;
+    let (forms, shifts): (Vec<String>, Vec<Shift>) =
+        candidates(&text).into_iter().filter(|(form, _)| text.contains(form)).unzip();
+    if forms.is_empty() {
+        return Vec::new();
+    }
+    let finder =
+        AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).kind(Some(NoncontiguousNFA)).build(forms);
+    let finder = finder.expect("the phrases are few and short");
     let found =
         finder.find_iter(&text).map(|found| Phrase { range: found.range(), shift: shifts[found.pattern().as_usize()] });
     found.filter(stands_alone).collect()

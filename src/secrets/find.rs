@@ -114,7 +114,7 @@ fn plain(text: &str) -> Vec<Found> {
         named = true;
         assigned(text, key.range()).into_iter().for_each(|range| add(range, "an assigned secret"));
     }
-    if named && text.contains('|') {
+    if named {
         let is_last = |cell: &str, key: Range<usize>| key.end == cell.len() && !cell[key].eq_ignore_ascii_case("pass");
         in_tables(text, |cell| SECRET_KEY.find_iter(cell.as_bytes()).any(|key| is_last(cell, key.range())), &mut add);
     }
@@ -204,6 +204,9 @@ fn assigned(text: &str, key: Range<usize>) -> Option<Range<usize>> {
 fn in_tables(text: &str, is_label: impl Fn(&str) -> bool, add: &mut impl FnMut(Range<usize>, &'static str)) {
     fn trim(cell: &str) -> &str {
         cell.trim_matches([' ', '\t', '`', '*', '"', '\n', '\r'])
+    }
+    if !text.contains('|') {
+        return;
     }
     let names_secret = |cell: &str| trim(cell).len() <= 40 && is_label(trim(cell));
     let (mut header, mut previous): (Vec<&str>, &str) = (Vec::new(), "");

@@ -75,8 +75,8 @@ impl Label {
         let before = &text[text.ceil_char_boundary(word.start.saturating_sub(LONGEST_NAME))..word.start];
         let after = &text[word.end..text.floor_char_boundary(word.end + LONGEST_NAME)];
         let (label, tail) = (&text[word.clone()], &after[..after.len() - after.trim_start_matches(is_in_name).len()]);
-        let head = pieces(before).pop().filter(|head| before.trim_end_matches(['_', '-', ' ']).ends_with(head));
-        let head = head.unwrap_or_default();
+        let name = before.trim_end_matches(['_', '-', ' ']).rsplit(|c: char| !c.is_ascii_alphanumeric()).next();
+        let head = name.and_then(|name| pieces(name).pop()).unwrap_or_default();
 
         let is_capital = |c: char| c.is_ascii_uppercase();
         let is_unmistakable = label.len() >= "token".len() || !label.is_ascii();
@@ -89,8 +89,8 @@ impl Label {
             || (next.starts_with(is_capital) && !label.ends_with(is_capital));
         let is_about = || pieces(tail).last().is_some_and(|last| is_among(ABOUT, last));
         let is_mask = before.ends_with('<') && after.starts_with(':');
-        let is_open = is_public(before) || (is_among("key token", label) && is_among(NOT_SECRET, head));
-        if !starts || !ends || is_mask || is_about() || is_open {
+        let is_open = || is_public(before) || (is_among("key token", label) && is_among(NOT_SECRET, head));
+        if !starts || !ends || is_mask || is_about() || is_open() {
             return None;
         }
         // A bare `pass` is a test's or a compiler's, and a bare `PWD` a folder.

@@ -142,6 +142,10 @@ fn words(text: &str, range: Range<usize>) -> impl Iterator<Item = Range<usize>> 
 
 /// `Summer2024`, `m0nkeyBiz` or `Xk9#mP2$vL`; if `is_loose`, also `hunter2` or `blue-otter-42`. Never `argon2id` or `v2.1`.
 fn is_chosen(value: &str, is_loose: bool) -> bool {
+    // Most words end here.
+    if value.len() < 6 || value.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+        return false;
+    }
     let pieces = pieces(value);
     let is_digits = |piece: &&str| piece.starts_with(|c: char| c.is_ascii_digit());
     let is_address = value.split_once('@').is_some_and(|(_, host)| host.contains('.'));
@@ -149,13 +153,7 @@ fn is_chosen(value: &str, is_loose: bool) -> bool {
         pieces.windows(2).any(|two| is_among(TECHNICAL, two[0]) && two[0].len() > 1 && is_digits(&two[1]));
     let is_syntax =
         value.contains(['/', '\\', '(', '[', '<', '>', '{', '=', ':']) || value.starts_with(['-', '#', '@', '.']);
-    if value.len() < 6
-        || is_syntax
-        || is_address
-        || is_placeholder(value)
-        || is_id(value)
-        || !value.contains(char::is_lowercase)
-    {
+    if is_syntax || is_address || is_placeholder(value) || is_id(value) || !value.contains(char::is_lowercase) {
         return false;
     }
     let (has_digit, symbols) = (pieces.iter().any(is_digits), value.trim_end_matches(['!', '?']));
