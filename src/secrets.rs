@@ -84,7 +84,8 @@ impl Secrets {
     }
 
     fn mask_by(&self, text: &str, last_round: usize) -> String {
-        let mut text = self.needles.as_ref().map_or(text.to_owned(), |(search, masks)| search.replace_all(text, masks));
+        let mut text =
+            self.needles.as_ref().map_or_else(|| text.to_owned(), |(search, masks)| search.replace_all(text, masks));
         for other in find(&text).into_iter().rev().filter(|other| other.round <= last_round) {
             if !text[other.range.clone()].contains(MARK) && !text[..other.range.start].ends_with(MARK) {
                 text.replace_range(other.range, &format!("{MARK}other>"));
@@ -105,16 +106,21 @@ impl Secrets {
 
     fn mask_all_by<T: Serialize + DeserializeOwned>(&self, value: &T, last_round: usize) -> serde_json::Result<T> {
         let mut tree = serde_json::to_value(value)?;
-        let mut open = vec![&mut tree];
+        self.mask_tree(&mut tree, last_round);
+        serde_json::from_value(tree)
+    }
+
+    fn mask_tree(&self, tree: &mut Value, last_round: usize) {
+        let (mut open, mut texts) = (vec![tree], Vec::new());
         while let Some(node) = open.pop() {
             match node {
-                Value::String(text) => *text = self.mask_by(text, last_round),
+                Value::String(text) => texts.push(text),
                 Value::Array(items) => open.extend(items),
                 Value::Object(fields) => open.extend(fields.values_mut()),
                 _ => {}
             }
         }
-        serde_json::from_value(tree)
+        texts.into_par_iter().for_each(|text| *text = self.mask_by(text, last_round));
     }
 
     /// Puts the secrets back. `None` if a placeholder is damaged, or stands for a secret that none of `sources` holds.

@@ -35,7 +35,7 @@ pub struct Requests {
 pub fn requests(material: &Material, model: Option<&Model>) -> Result<Requests> {
     let mark = material.boundary();
     let is_small = model.is_some_and(|model| model.provider.is_local() && model.window.context <= SMALL_CONTEXT);
-    let (notes, mut index) = (material.parts(&mark, is_small), material.index_parts(&mark));
+    let (notes, mut index) = rayon::join(|| material.parts(&mark, is_small), || material.index_parts(&mark));
     let mut notices = Vec::new();
     if is_small {
         index.clear();

@@ -110,6 +110,7 @@ impl<'a> Material<'a> {
         let mut notes: Vec<&Note> = self.folder.notes().filter(|note| !is_archived(&note.path)).collect();
         notes.retain(|note| !self.folder.protection.is_unsent(&note.path));
         notes.sort_by_key(|note| entries.get(note.path.as_str()).map_or(usize::MAX, |(at, _)| *at));
+        self.folder.memory.scan_links();
         let listed = self.folder.memory.reach(entries.keys().copied());
         let held = self.folder.protection.held_names(self.folder.memory);
         let days = self.days(&notes);

@@ -41,10 +41,12 @@ struct Unmatched {
 /// Compares `here` with `there`, apart from the sentences that are `reported` already.
 pub fn findings(here: &Side, there: &Side, homes: &Homes, way: Way, reported: &BTreeSet<String>) -> Vec<Finding> {
     let groups = by_home(here.to_compare(there), homes);
-    let mut found: Vec<Unmatched> =
-        groups.par_iter().flat_map_iter(|(home, paths)| compare(here, paths, there, home, way)).collect();
-    found.retain(|one| !reported.contains(&squash(&one.sentence.text)));
-    found.retain(|one| !here.is_in_both(&one.sentence, there) || one.was_displaced(here));
+    let mut found: Vec<Unmatched> = groups
+        .par_iter()
+        .flat_map_iter(|(home, paths)| compare(here, paths, there, home, way))
+        .filter(|one| !reported.contains(&squash(&one.sentence.text)))
+        .filter(|one| !here.is_in_both(&one.sentence, there) || one.was_displaced(here))
+        .collect();
     excuse_facts_found_elsewhere(&mut found, there.memory, way);
     // Whether a note is still known by its name is a question about links.
     for one in &mut found {

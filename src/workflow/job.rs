@@ -182,11 +182,14 @@ impl<'a> Job<'a> {
     pub fn save(&self, Guarded { plan, outcome, mut report }: Guarded, destination: Destination) -> Result<Written> {
         report.out = Some(destination.out.display().to_string());
         report.report = Some(destination.report.display().to_string());
-        let mut files = report.files(&self.folder.own().memory, &outcome.after, &plan, &self.secrets)?;
-        let planned_conflicts = plan.conflicts.len();
-        let is_offline = report.origin.planner == report::OFFLINE;
-        let saved = SavedResult::new(&self.folder, plan, self.options.clone(), &outcome, is_offline)?;
-        files.push((saved_result::FILE, to_json(&saved)?.into_bytes()));
+        let Self { folder, secrets, options, .. } = self;
+        let (planned_conflicts, is_offline) = (plan.conflicts.len(), report.origin.planner == report::OFFLINE);
+        let (files, saved) = rayon::join(
+            || report.files(&folder.own().memory, &outcome.after, &plan, secrets),
+            || to_json(SavedResult::new(folder, plan.clone(), options.clone(), &outcome, is_offline)?),
+        );
+        let mut files = files?;
+        files.push((saved_result::FILE, saved?.into_bytes()));
         self.hide_from_git(&destination)?;
         destination.write(&self.folder, &outcome, &files, &self.context.state)?;
         let (state, file) = (self.context.state.of(&self.folder.root), destination.report.join(saved_result::FILE));
