@@ -133,7 +133,7 @@ pub fn printable(text: &str) -> String {
     let is_hidden = |c: char| {
         (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     };
-    text.chars().map(|c| if is_hidden(c) { '\u{fffd}' } else { c }).collect()
+    text.replace(is_hidden, "\u{fffd}")
 }
 
 /// "1 note", "2,500 notes".
