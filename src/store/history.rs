@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use super::file::{failed, load, remove_if_empty, save};
 use super::state::{FolderState, Lock};
-use super::transaction::{self, Step, Transaction};
+use super::transaction::{self, Batch, Step, Transaction};
 use crate::rewrite::Origins;
 use crate::rewrite::join::Marks;
 use crate::rewrite::rejection::Rejection;
@@ -196,10 +196,11 @@ impl<'a> History<'a> {
     fn attempt(&self, record: &Record, blobs: &Blobs) -> Result<()> {
         let (staging, pending) = (self.dir.join("staging"), self.dir.join("pending"));
         save(&staging.join(RECORD), record)?;
+        let mut batch = Batch::default();
         for (digest, bytes) in blobs {
-            transaction::write_synced(&staging.join(digest), bytes, 0o600, record.time.try_into()?, None)?;
+            batch.write(staging.join(digest), bytes, 0o600, record.time.try_into()?, None)?;
         }
-        platform::sync_dir(&staging).map_err(failed("write", &staging))?;
+        batch.finish(&staging)?;
         let transaction = Transaction { folder: self.folder, steps: &record.steps, tag: "" };
         transaction.stage(&staging)?;
         interrupt::check()?;

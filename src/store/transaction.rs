@@ -84,17 +84,45 @@ fn is_at(path: &Path, version: &Option<Version>) -> bool {
     }
 }
 
-pub fn write_synced(path: &Path, bytes: &[u8], mode: u32, modified: SystemTime, owner: Option<Owner>) -> Result<()> {
-    let write = || -> io::Result<()> {
-        let mut file = File::create(path)?;
-        platform::set_mode(path, 0o600)?;
-        file.write_all(bytes)?;
-        file.set_modified(modified)?;
-        owner.into_iter().for_each(|owner| platform::try_to_give(path, owner));
-        platform::set_mode(path, mode)?;
-        file.sync_all()
-    };
-    write().map_err(failed("write", path))
+/// New files, which are flushed many at a time: a disk takes far longer to flush each one as it is written.
+#[derive(Default)]
+pub struct Batch(Vec<(PathBuf, File)>);
+
+impl Batch {
+    /// macOS lets a process have 256 files open.
+    const MOST_OPEN: usize = 100;
+
+    pub fn write(
+        &mut self,
+        path: PathBuf,
+        bytes: &[u8],
+        mode: u32,
+        modified: SystemTime,
+        owner: Option<Owner>,
+    ) -> Result<()> {
+        let write = || -> io::Result<File> {
+            let mut file = File::create(&path)?;
+            platform::set_mode(&path, 0o600)?;
+            file.write_all(bytes)?;
+            file.set_modified(modified)?;
+            owner.into_iter().for_each(|owner| platform::try_to_give(&path, owner));
+            platform::set_mode(&path, mode)?;
+            Ok(file)
+        };
+        let file = write().map_err(failed("write", &path))?;
+        self.0.push((path, file));
+        if self.0.len() < Self::MOST_OPEN { Ok(()) } else { self.flush() }
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.0.drain(..).try_for_each(|(path, file)| file.sync_all().map_err(failed("write", &path)))
+    }
+
+    /// Once this returns, the files and their names in `folder` outlast a crash.
+    pub fn finish(mut self, folder: &Path) -> Result<()> {
+        self.flush()?;
+        platform::sync_dir(folder).map_err(failed("write", folder))
+    }
 }
 
 pub struct Transaction<'a> {
@@ -123,6 +151,7 @@ impl Transaction<'_> {
     }
 
     pub fn stage(&self, snapshot: &Path) -> Result<()> {
+        let mut batch = Batch::default();
         for (at, version) in self.steps.iter().enumerate().filter_map(|(at, step)| Some((at, step.after.as_ref()?))) {
             let saved = snapshot.join(&version.digest);
             let bytes = fs::read(&saved).map_err(failed("read", &saved))?;
@@ -131,15 +160,15 @@ impl Transaction<'_> {
             }
             // An earlier try may have left a read-only file here.
             let _ = platform::remove_file(self.staged(at));
-            write_synced(
-                &self.staged(at),
+            batch.write(
+                self.staged(at),
                 &bytes,
                 version.mode,
                 version.modified,
                 version.owner.or_else(|| self.owner()),
             )?;
         }
-        platform::sync_dir(self.folder).map_err(failed("write", self.folder))
+        batch.finish(self.folder)
     }
 
     fn put_in_place(&self, at: usize, step: &Step) -> io::Result<()> {
