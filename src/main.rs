@@ -15,6 +15,7 @@
 //! | `check`, `verify` | Judges of a folder, and of a pair | do I/O, or be called by the guard |
 //! | `plan` | The plan format, parsed once into an `enum`, and the offline planner | change a `Memory` |
 //! | `rewrite` | `(Memory, Plan) -> Outcome`; its header lists the steps | do I/O, know a model, or use `meaning` outside `warnings` |
+//! | `join`, `revert` | One folder of two, for `--with`; a folder with a change taken back, for `undo` and `restore` | do I/O, or know about plans |
 //! | `store` | Read a folder, write a copy, lock, transactions, history, stored formats | parse Markdown |
 //! | `outbound` | The only way from a `Memory` to a prompt: excludes, then masks | be bypassed: a request takes its type alone |
 //! | `claude` | Where Claude Code keeps things: folders, settings and hooks, transcripts | know about plans |
@@ -35,6 +36,7 @@ mod facts;
 #[cfg(test)]
 mod fuzz;
 mod interrupt;
+mod join;
 mod meaning;
 mod memory;
 mod model;
@@ -42,6 +44,7 @@ mod outbound;
 mod plan;
 mod platform;
 mod report;
+mod revert;
 mod rewrite;
 mod secrets;
 mod store;

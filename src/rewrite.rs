@@ -9,8 +9,7 @@
 //! 5. `index` brings the lists up to date, and step 4 is done for what that took out.
 //! 6. `audit` checks the promises, and `warnings` says what a reader should look at.
 //!
-//! `join` makes one folder of two before any of this, `replay` runs a saved plan again, and `revert` takes
-//! a result back out of a folder.
+//! `replay` runs a saved plan again.
 
 mod amend;
 mod answers;
@@ -24,7 +23,6 @@ mod guard;
 mod id;
 mod index;
 mod invention;
-pub mod join;
 mod links;
 mod lower;
 mod options;
@@ -33,7 +31,6 @@ mod paths;
 mod reasons;
 pub mod rejection;
 pub mod replay;
-pub mod revert;
 mod stale;
 mod warnings;
 
@@ -51,6 +48,7 @@ use context::Context;
 pub use id::Id;
 use index::Indexer;
 use links::Among;
+pub use links::{respelled, retargeted};
 pub use options::Options;
 pub use outcome::{Answer, Change, Decision, Origins, Outcome, Question, Quote, Speaker, Status, Verdict};
 use paths::Paths;

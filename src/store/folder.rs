@@ -13,11 +13,11 @@ use walkdir::WalkDir;
 
 use super::file::failed;
 use super::git;
+use crate::join::{self, Fate, Fates, Marks, Side};
 use crate::memory::link::Place;
 use crate::memory::recall::Times;
 use crate::memory::{Carried, INDEX, Memory, Note, path};
 use crate::platform;
-use crate::rewrite::join::{self, Fate, Fates, Marks, Side};
 use crate::text::{digest, some_of};
 
 const MOST_NOTES: usize = 50_000;

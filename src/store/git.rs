@@ -10,11 +10,11 @@ use anyhow::{Result, bail, ensure};
 use ignore::{IncrementalIgnore, WalkBuilder};
 
 use super::folder::Folder;
+use crate::join::Fate;
 use crate::memory::retired::is_archived;
 use crate::memory::{INDEX, Memory};
 use crate::platform;
 use crate::rewrite::Origins;
-use crate::rewrite::join::Fate;
 
 /// Paths like those that a rewrite adds.
 const NEW_IN_ARCHIVE: &str = "archive/new-history.md";

@@ -14,7 +14,7 @@ use super::history::{Action, History, Record, Snapshot};
 use super::inherited::Inherited;
 use super::transaction::{Step, Version, join_respellings};
 use crate::memory::{Memory, Note};
-use crate::rewrite::revert::Reverted;
+use crate::revert::Reverted;
 
 /// The latest `apply` or `restore` that still stands.
 pub fn undoable(records: &[Record]) -> Option<&Record> {

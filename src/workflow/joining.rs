@@ -6,11 +6,11 @@ use anyhow::{Context as _, Result, bail, ensure};
 
 use super::context::Context;
 use super::globs;
+use crate::join::{Fate, Marks};
 use crate::memory::Memory;
 use crate::memory::protection::Protection;
 use crate::memory::protection::glob::Globs;
 use crate::report::Report;
-use crate::rewrite::join::{Fate, Marks};
 use crate::rewrite::{Change, Options, Reason};
 use crate::store::history::{Action, History};
 use crate::store::saved_result::{Joined, SavedJoin};

@@ -13,9 +13,9 @@ mod twins;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::links::retargeted;
 use crate::memory::path::folders;
 use crate::memory::{Carried, INDEX, Memory, Note, Target, loose_key, signpost};
+use crate::rewrite::retargeted;
 use crate::text::digest;
 use names::Names;
 use twins::Twins;

@@ -17,11 +17,11 @@ pub mod notes;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::Origins;
 use crate::memory::frontmatter::{Field, MERGED_FROM, SPLIT_FROM};
 use crate::memory::link::apart_from_links;
 use crate::memory::protection::Protection;
 use crate::memory::{Memory, Note, signpost};
+use crate::rewrite::Origins;
 use crate::text::markdown::heading;
 use merge::Merger;
 

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use similar::{Algorithm, DiffTag, MergeResolution, TextMerge, capture_diff_slices};
+use similar::{DiffTag, MergeResolution, TextMerge};
 
 use super::{Clash, Reverted, is_blank};
 use crate::memory::frontmatter::split_field;
 use crate::memory::link::apart_from_links;
 use crate::memory::signpost::{self, HISTORY, HOLDS_NOW, SEE_ALSO};
 use crate::memory::{Memory, Note, index, link};
+use crate::text::diff;
 use crate::text::markdown::heading;
 
 /// The `old` lines became the `new` ones. Either range may be empty.
@@ -20,10 +21,9 @@ pub struct Edit {
 }
 
 /// Line by line, where that is clear: if lines are only removed, or as many are put in their place.
-pub fn edits_between<T: AsRef<str>>(old: &[T], new: &[T]) -> Vec<Edit> {
-    let [old, new] = [old, new].map(|lines| lines.iter().map(AsRef::as_ref).collect::<Vec<&str>>());
+pub fn edits_between<T: AsRef<[u8]>>(old: &[T], new: &[T]) -> Vec<Edit> {
     let mut edits = Vec::new();
-    for hunk in capture_diff_slices(Algorithm::Myers, &old, &new).iter().filter(|hunk| hunk.tag() != DiffTag::Equal) {
+    for hunk in diff(old, new).iter().filter(|hunk| hunk.tag() != DiffTag::Equal) {
         let (old, new) = (hunk.old_range(), hunk.new_range());
         if new.is_empty() {
             edits.extend(old.map(|at| Edit { old: at..at + 1, new: new.clone() }));

@@ -9,7 +9,7 @@ use super::{Revert, differing, lines_of};
 use crate::memory::link::{self, Kind, Link};
 use crate::memory::retired::is_archived;
 use crate::memory::{INDEX, Memory, Note, index, signpost};
-use crate::rewrite::links::respelled;
+use crate::rewrite::respelled;
 use crate::text::splice;
 
 /// `base` and `wanted`, with the links of the files in which they differ as later changes would have left them.

@@ -10,7 +10,7 @@ use crate::memory::index::{self, Form, Item};
 use crate::memory::link::{self, Link, apart_from_links};
 use crate::memory::retired::is_archived;
 use crate::memory::{Memory, Note, path, signpost};
-use crate::rewrite::links::retargeted;
+use crate::rewrite::retargeted;
 use crate::text::splice;
 
 /// `after` with these `notes` of `before`, and without the files that are `unmade`.
