@@ -62,7 +62,7 @@ pub fn spans(line: &Marked) -> Vec<(Mark, bool, &str)> {
         }
         for (at, piece) in text.split('`').enumerate() {
             is_code ^= at > 0;
-            spans.extend((!piece.is_empty()).then(|| (*mark, is_code, piece)));
+            spans.extend((!piece.is_empty()).then_some((*mark, is_code, piece)));
         }
     }
     spans

@@ -117,10 +117,18 @@ impl<'a> Merger<'a> {
 
     /// Makes the edits of both sides, the old lines first. That they are next to each other is no clash.
     fn settle<'l>(&self, base: &[&'l str], wanted: &[&'l str], live: &[&'l str], out: &mut Reverted) -> Vec<&'l str> {
-        let later = edits_between(base, live);
+        let (earlier, mut later) = (edits_between(base, wanted), edits_between(base, live));
+        // An editor may add or strip spaces at the end of every line.
+        later.retain(|edit| {
+            let is_respaced = base[edit.old.clone()]
+                .iter()
+                .map(|line| line.trim_end())
+                .eq(live[edit.new.clone()].iter().map(|line| line.trim_end()));
+            !is_respaced || !earlier.iter().any(|rival| rival.old.contains(&edit.old.start))
+        });
         let mut inserted: Vec<Vec<&str>> = vec![Vec::new(); base.len() + 1];
         let mut removed: BTreeSet<usize> = later.iter().flat_map(|edit| edit.old.clone()).collect();
-        for edit in edits_between(base, wanted) {
+        for edit in earlier {
             let mut back: Vec<&str> = wanted[edit.new].to_vec();
             for at in edit.old.clone().filter(|at| !is_blank(base[*at])) {
                 let Some(rival) = later.iter().find(|rival| rival.old.contains(&at)) else { continue };

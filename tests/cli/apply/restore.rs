@@ -130,6 +130,14 @@ fn a_link_that_waited_for_the_added_note_is_left_as_it_was() {
 }
 
 #[test]
+fn spaces_that_an_editor_left_at_the_ends_of_lines_are_no_clash() {
+    let sandbox = corrected();
+    sandbox.write("memory/pilots.md", sandbox.read("memory/pilots.md").replace(".\n", ".  \n"));
+    sandbox.run("restore 1.2 memory --yes").ok();
+    assert!(sandbox.read("memory/pilots.md").ends_with("Pilots meet on the pier.\n\nThey wear yellow.  \n"));
+}
+
+#[test]
 fn a_later_edit_of_the_same_line_is_named_and_nothing_changes() {
     let sandbox = corrected();
     sandbox.replace("memory/pilots.md", "on the mole", "in the tower");
