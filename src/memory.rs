@@ -156,6 +156,13 @@ impl Memory {
         self.notes.get(path).or(self.index.as_ref().filter(|index| index.path == path))
     }
 
+    /// The paths of the files that are not the same, byte for byte, in `other`.
+    pub fn differing<'m>(&'m self, other: &'m Self) -> BTreeSet<&'m str> {
+        let bytes = |memory: &'m Self, path: &str| memory.file(path).map(|note| note.bytes());
+        let paths = self.files().chain(other.files()).map(|note| note.path.as_str());
+        paths.filter(|path| bytes(self, path) != bytes(other, path)).collect()
+    }
+
     /// The note or index that a plan or a user names, in any Unicode form.
     pub fn find(&self, path: &str) -> Option<&Arc<Note>> {
         let path = path::trimmed(path);

@@ -93,7 +93,7 @@ impl Report {
             out: None,
             report: None,
             saved_plan: None,
-            changed: !diff::changed(before, &outcome.after).is_empty(),
+            changed: !before.differing(&outcome.after).is_empty(),
             origin,
             limit,
             before: before.stats(limit),

@@ -38,8 +38,8 @@ pub struct Revert<'a> {
     pub origins: &'a Origins,
     /// Where each note went that this change or a later one removed.
     pub moves: &'a BTreeMap<String, String>,
-    /// The descriptions that later changes wrote. Unlike the user's, one may go with its note.
-    pub descriptions: &'a BTreeSet<String>,
+    /// Whether a later change wrote this description. Unlike the user's, such a one may go with its note.
+    pub is_ours: &'a dyn Fn(&str) -> bool,
     /// The notes whose links are left as they are.
     pub protection: &'a Protection,
     /// The files that someone has saved since the change. Of most of them, `base` knows no older text.
@@ -80,12 +80,6 @@ fn is_blank(line: &str) -> bool {
     line.trim().is_empty()
 }
 
-/// The files that are not the same in both.
-fn differing<'m>(one: &'m Memory, other: &'m Memory) -> BTreeSet<&'m str> {
-    let paths = one.files().chain(other.files()).map(|note| note.path.as_str());
-    paths.filter(|path| one.file(path).map(|note| note.bytes()) != other.file(path).map(|note| note.bytes())).collect()
-}
-
 /// The fields of `new` that are not as in `old`, apart from those that Claude Code sets whenever it saves a note.
 fn edited_fields<'n>(old: &Note, new: &'n Note) -> Vec<&'n Field> {
     let is_stamp = |field: &Field| ["modified", "originSessionId", "node_type"].contains(&field.key.as_str());
@@ -97,7 +91,7 @@ impl Revert<'_> {
     pub fn run(&self) -> Reverted {
         let [base, wanted] = links::brought_up_to_date(self);
         let revert = Revert { base: &base, wanted: &wanted, ..*self };
-        let paths = &differing(&base, &wanted) | &differing(&base, self.live);
+        let paths = &base.differing(&wanted) | &base.differing(self.live);
         let files = |memory: &Memory| -> Files {
             paths.iter().filter_map(|path| Some((path.to_string(), lines_of(&memory.file(path)?.text)))).collect()
         };
@@ -204,9 +198,8 @@ impl Revert<'_> {
         if left.body().lines().any(is_later) {
             return Some(merged);
         }
-        let is_ours = |field: &Field| {
-            [MERGED_FROM, SPLIT_FROM].contains(&field.key.as_str()) || self.descriptions.contains(&field.value)
-        };
+        let is_ours =
+            |field: &Field| [MERGED_FROM, SPLIT_FROM].contains(&field.key.as_str()) || (self.is_ours)(&field.value);
         let edited = edited_fields(made, &left).into_iter().filter(|field| !is_ours(field));
         let edited = edited.map(|field| left.lines(&field.lines));
         out.clashes.extend(edited.map(|line| Clash { path: made.path.clone(), line: line.into() }));

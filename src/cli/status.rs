@@ -9,7 +9,7 @@ use super::console::Style;
 use super::log;
 use super::summary::near;
 use crate::memory::limit::Limit;
-use crate::store::history::{Action, Record};
+use crate::store::history::Record;
 use crate::text::{clip, count};
 use crate::workflow::apply::results::Waiting;
 use crate::workflow::auto::{Did, Event, RuleChange, Standing, rule_changes, standing};
@@ -159,12 +159,6 @@ fn show(standing: &Standing, record: &Record) -> String {
 }
 
 fn change(record: &Record) -> String {
-    let action = match record.action {
-        Action::Apply if record.unattended => "apply (auto)",
-        Action::Apply => "apply",
-        Action::Undo => "undo",
-        Action::Restore => "restore",
-        Action::Interrupted => "interrupted",
-    };
+    let action = log::action(record);
     format!("{}, {action}: {}", when(record.time), log::files(record))
 }

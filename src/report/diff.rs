@@ -1,7 +1,5 @@
 //! `changes.diff`: the files' own bytes, so that `git apply` and `patch -p1` reproduce the copy.
 
-use std::collections::BTreeSet;
-
 use similar::group_diff_ops;
 use similar::udiff::UnifiedHunkHeader;
 
@@ -9,22 +7,6 @@ use crate::memory::Memory;
 use crate::text;
 
 const CONTEXT_LINES: usize = 3;
-
-pub struct Changed<'a> {
-    path: &'a str,
-    old: Option<&'a [u8]>,
-    new: Option<&'a [u8]>,
-}
-
-pub fn changed<'a>(before: &'a Memory, after: &'a Memory) -> Vec<Changed<'a>> {
-    let paths: BTreeSet<&str> = before.files().chain(after.files()).map(|note| note.path.as_str()).collect();
-    let bytes = |memory: &'a Memory, path: &str| memory.file(path).map(|note| note.bytes());
-    paths
-        .into_iter()
-        .map(|path| Changed { path, old: bytes(before, path), new: bytes(after, path) })
-        .filter(|file| file.old != file.new)
-        .collect()
-}
 
 fn name(side: &str, path: &str) -> String {
     let path = format!("{side}/{path}");
@@ -38,7 +20,8 @@ fn name(side: &str, path: &str) -> String {
 pub fn render(before: &Memory, after: &Memory) -> Vec<u8> {
     // Plain headers work from inside any repository. Only git's can name an empty file, so those come last.
     let (mut diff, mut empty_files) = (Vec::new(), String::new());
-    for Changed { path, old, new } in changed(before, after) {
+    for path in before.differing(after) {
+        let [old, new] = [before, after].map(|memory| memory.file(path).map(|note| note.bytes()));
         let (a, b) = (name("a", path), name("b", path));
         let (old_lines, new_lines) = (lines(old), lines(new));
         if old_lines.is_empty() && new_lines.is_empty() {

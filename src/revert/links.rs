@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::merge::without;
-use super::{Revert, differing, lines_of};
+use super::{Revert, lines_of};
 use crate::memory::link::{self, Kind, Link};
 use crate::memory::retired::is_archived;
 use crate::memory::{INDEX, Memory, Note, index, signpost};
@@ -15,7 +15,7 @@ use crate::text::splice;
 /// `base` and `wanted`, with the links of the files in which they differ as later changes would have left them.
 pub fn brought_up_to_date(revert: &Revert) -> [Memory; 2] {
     let Revert { before, base, wanted, live, moves, .. } = *revert;
-    let changed = differing(base, wanted);
+    let changed = base.differing(wanted);
     let comes_back = |path: &str| base.file(path).is_none() && wanted.file(path).is_some();
     [base, wanted].map(|side| {
         let home = |from: &str, link: &Link| {

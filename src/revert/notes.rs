@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::merge::without;
-use super::{Files, differing, lines_of};
+use super::{Files, lines_of};
 use crate::memory::frontmatter::quote;
 use crate::memory::index::{self, Form, Item};
 use crate::memory::link::{self, Link, apart_from_links};
@@ -15,7 +15,7 @@ use crate::text::splice;
 
 /// `after` with these `notes` of `before`, and without the files that are `unmade`.
 pub fn put_back(before: &Memory, after: &Memory, notes: &BTreeSet<&str>, unmade: &BTreeSet<&str>) -> Memory {
-    let changed = differing(before, after);
+    let changed = before.differing(after);
     let others = changed.iter().filter(|path| !notes.contains(*path) && !unmade.contains(*path));
     let others = others.filter_map(|path| Some((path.to_string(), lines_of(&after.file(path)?.text)))).collect();
     let mut back = PutBack { before, after, notes, others };

@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use super::file::failed;
 use super::folder::Folder;
 use super::history::{Action, Blobs, REPLAY, Record, Replay};
-use super::inherited::Inherited;
+use super::inherited::{Inherited, strictest};
 use super::saved_result::SavedResult;
 use super::transaction::{Step, Version, join_respellings};
 use crate::join::Marks;
@@ -162,7 +162,7 @@ pub fn prepare_apply(
         let of_sources =
             inherited.mode(path, &[]).filter(|_| !is_users_own && joined_as.is_none_or(|_| before.is_some()));
         let modes = [before.as_ref().map(|before| before.mode), in_copy, of_sources];
-        let mode = modes.into_iter().flatten().reduce(|a, b| a & (b | 0o700)).unwrap_or(0o644);
+        let mode = strictest(modes.into_iter().flatten()).unwrap_or(0o644);
         let modified = joined_as.and_then(|metadata| metadata.modified().ok()).or_else(|| inherited.modified(path));
         let modified = modified.filter(|_| !is_edited).map_or_else(|| SystemTime::try_from(now), Ok)?;
         let owner = before.as_ref().and_then(|before| before.owner);

@@ -90,6 +90,10 @@ impl Record {
         Address { change: self.id, part: None }.taken_back_by(records)
     }
 
+    pub fn stands(&self, records: &[Record]) -> bool {
+        self.taken_back_by(records).is_none()
+    }
+
     /// The files that it added, changed and removed.
     pub fn files(&self) -> [Vec<&str>; 3] {
         let with = |before: bool, after: bool| {

@@ -57,9 +57,9 @@ impl<'a> Inherited<'a> {
             let modes = left.filter_map(|folder| self.entries.get(folder)).map(|folder| platform::mode(folder));
             modes.fold(platform::mode(file), |mode, folder| mode & !closed(folder, 0o011))
         };
-        let strictest = self.sources(path).into_iter().map(as_reached).reduce(|a, b| a & (b | 0o700))?;
+        let of_sources = strictest(self.sources(path).into_iter().map(as_reached))?;
         let others = drawn_on.iter().filter_map(|other| self.file(other)).map(as_reached);
-        Some(others.fold(strictest, |mode, other| mode & !closed(other, 0o044)))
+        Some(others.fold(of_sources, |mode, other| mode & !closed(other, 0o044)))
     }
 
     /// `None` for the index, which is as of now.
@@ -80,6 +80,11 @@ impl<'a> Inherited<'a> {
             .checked_sub(NOTICEABLE)
             .max(Some(SystemTime::UNIX_EPOCH))
     }
+}
+
+/// The first of `modes`, less what any other denies the group or others.
+pub fn strictest(modes: impl IntoIterator<Item = u32>) -> Option<u32> {
+    modes.into_iter().reduce(|a, b| a & (b | 0o700))
 }
 
 /// All bits of the group, or of others, if `mode` does not give them that `right`.

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use super::apply::Prepared;
 use super::folder::Folder;
 use super::history::{Action, History, Record, Snapshot};
-use super::inherited::Inherited;
+use super::inherited::{Inherited, strictest};
 use super::transaction::{Step, Version, join_respellings};
 use crate::memory::{Memory, Note};
 use crate::revert::Reverted;
@@ -19,7 +19,7 @@ use crate::revert::Reverted;
 /// The latest `apply` or `restore` that still stands.
 pub fn undoable(records: &[Record]) -> Option<&Record> {
     let can_be_undone = |record: &Record| matches!(record.action, Action::Apply | Action::Restore);
-    records.iter().rfind(|record| can_be_undone(record) && record.taken_back_by(records).is_none())
+    records.iter().rfind(|record| can_be_undone(record) && record.stands(records))
 }
 
 /// The folder before and after `record`, as far as the history tells. A note that no change since has touched is as it
@@ -78,7 +78,7 @@ pub fn prepare_revert(
         // A mode that the change itself gave the file goes with it. One that was made stricter since does not.
         let is_chosen = before.as_ref().is_some_and(|now| written.is_none_or(|written| written.mode != now.mode));
         let modes = [old.map(|old| old.mode), inherited.mode(path, &[]).filter(|_| is_chosen || is_drawn)];
-        let mode = modes.into_iter().flatten().reduce(|a, b| a & (b | 0o700));
+        let mode = strictest(modes.into_iter().flatten());
         let mode = mode.or(before.as_ref().map(|now| now.mode)).unwrap_or(0o644);
         let after = new.map(|note| {
             let is_old = |old: &&Version| old.digest == note.digest() || (known.is_none() && !is_drawn);

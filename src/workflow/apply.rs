@@ -122,8 +122,7 @@ fn mark_for_undo(operations: &mut Vec<Rejection>, saved: &SavedResult) {
 
 /// The config file may have gained a pin since the rewrite. The user's own edits are not bound by it.
 fn refuse_newly_protected(record: &Record, live: &Folder, edited: &[String], config: &Config) -> Result<()> {
-    let [pin, exclude] = [&config.pin, &config.exclude].map(|given| globs::resolve(given, &[&live.root]));
-    let protection = Protection::new(&pin, &exclude, &[&live.memory])?;
+    let protection = globs::protection(config, live)?;
     let paths = record.steps.iter().map(|step| &step.path);
     for path in paths.filter(|path| live.memory.notes.contains_key(*path) && !edited.contains(path)) {
         if let Some(why) = protection.of_path(path) {

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::config::Config;
 use super::context::Context;
+use crate::memory::protection::Protection;
 use crate::memory::protection::glob::{self, Globs};
 use crate::store::{self, Folder};
 
@@ -19,6 +21,12 @@ pub fn resolve<'g>(globs: impl IntoIterator<Item = &'g String>, roots: &[&Path])
         }
     }
     resolved
+}
+
+/// What the config file pins and excludes in `folder`.
+pub fn protection(config: &Config, folder: &Folder) -> Result<Protection> {
+    let [pin, exclude] = [&config.pin, &config.exclude].map(|given| resolve(given, &[&folder.root]));
+    Protection::new(&pin, &exclude, &[&folder.memory])
 }
 
 /// The paths that `glob` may be: itself, or the items of a list.

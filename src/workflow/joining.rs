@@ -49,8 +49,7 @@ fn overlap(a: &Path, b: &Path) -> bool {
 /// What was joined into the folder at `root` by changes that still stand.
 fn taken(context: &Context, root: &Path) -> Result<Marks> {
     let records = History::of(&context.state.of(root)).records()?;
-    let standing =
-        records.iter().filter(|record| record.action == Action::Apply && record.taken_back_by(&records).is_none());
+    let standing = records.iter().filter(|record| record.action == Action::Apply && record.stands(&records));
     Ok(standing.flat_map(|record| record.joined.clone()).collect())
 }
 

@@ -63,10 +63,6 @@ struct Restorer<'a> {
 }
 
 impl<'a> Restorer<'a> {
-    fn stands(&self, record: &Record) -> bool {
-        record.taken_back_by(&self.past.records).is_none()
-    }
-
     fn by_address(&self, address: &Address) -> Result<Reversal<'a>> {
         let (records, dir) = (&self.past.records, &self.dir);
         let record = records
@@ -102,7 +98,9 @@ impl<'a> Restorer<'a> {
     ) -> Result<Option<Reversal<'a>>> {
         let (before, plan) = (self.past.history().snapshot(record).source(replay, rewound), &replay.recipe.plan);
         let earlier =
-            self.past.records.iter().filter(|other| self.stands(other)).filter_map(|other| match &other.restores {
+            self.past.records.iter().filter(|other| other.stands(&self.past.records)).filter_map(|other| match &other
+                .restores
+            {
                 Some(Restored::Id(Address { change, part })) if *change == record.id => part.as_ref(),
                 _ => None,
             });

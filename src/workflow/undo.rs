@@ -1,5 +1,6 @@
 //! `undo`, and what it shares with `restore`: taking a change back, and keeping what was written since.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -11,7 +12,6 @@ use super::apply::{mention_hard_links, recover};
 use super::context::Context;
 use super::globs;
 use crate::memory::link::Link;
-use crate::memory::protection::Protection;
 use crate::memory::retired::is_archived;
 use crate::memory::{Memory, Target};
 use crate::revert::{Clash, Revert};
@@ -110,12 +110,12 @@ impl<'a> Past<'a> {
     /// Merges the way from `base` to `wanted` into the live folder.
     pub fn reverse<'r>(&self, of: Option<&'r Record>, versions: &Versions) -> Result<Reversal<'r>> {
         let (Versions { before, base, wanted, origins }, live) = (*versions, &self.live.memory);
-        let config = self.context.config()?;
-        let [pin, exclude] = [&config.pin, &config.exclude].map(|given| globs::resolve(given, &[&self.live.root]));
-        let (protection, moves) = (&Protection::new(&pin, &exclude, &[live])?, &self.moves_since(of));
-        let (saved_since, descriptions) = (&self.saved_since(of), &self.descriptions_since(of));
-        let reverted =
-            Revert { before, base, wanted, live, origins, moves, descriptions, protection, saved_since }.run();
+        let protection = &globs::protection(&self.context.config()?, &self.live)?;
+        let (moves, saved_since) = (&self.moves_since(of), &self.saved_since(of));
+        // It takes every later snapshot, and only a note that goes with an edited description needs it.
+        let descriptions = LazyCell::new(|| self.descriptions_since(of));
+        let is_ours = &|description: &str| descriptions.contains(description);
+        let reverted = Revert { before, base, wanted, live, origins, moves, is_ours, protection, saved_since }.run();
         if !reverted.clashes.is_empty() {
             bail!(self.refusal(of, &reverted.clashes));
         }
@@ -206,8 +206,7 @@ impl<'a> Past<'a> {
         }
         message.extend((clashes.len() > SHOWN).then(|| format!("  and {} more\n", clashes.len() - SHOWN)));
         let (path, dir) = (clashes[0].path.as_str(), store::quoted(&self.live.root));
-        let standing =
-            self.records.iter().filter(|later| later.id > id && later.taken_back_by(&self.records).is_none());
+        let standing = self.records.iter().filter(|later| later.id > id && later.stands(&self.records));
         let later = standing
             .filter(|later| later.action == Action::Apply)
             .rfind(|later| later.steps.iter().any(|step| step.path == path));

@@ -172,7 +172,7 @@ impl Month {
     }
 }
 
-fn live_a_month(seed: u64) -> BTreeSet<String> {
+fn live_a_month(seed: u64) -> Vec<String> {
     let reply = Arc::new(Mutex::new(Value::Null));
     let served = reply.clone();
     let server = Server::new(move |request| Response::message(request, served.lock().unwrap().to_string()));
@@ -192,13 +192,6 @@ fn live_a_month(seed: u64) -> BTreeSet<String> {
 
 #[test]
 fn any_operation_of_a_month_of_unattended_runs_is_shown_and_restored_without_losing_a_later_line() {
-    let knob = |name: &str| std::env::var(name).map_or(1, |value| value.parse::<u64>().unwrap());
-    let seeds = (0..2 * knob("FUZZ_SCALE")).map(|case| knob("FUZZ_SEED") * 1_000_000 + case);
-    let only = std::env::var("FUZZ_ONLY");
-    let seeds = seeds.filter(|seed| only.as_ref().map_or(true, |only| only.contains(&seed.to_string())));
-    let outcomes = in_parallel(seeds, |seed| std::panic::catch_unwind(|| live_a_month(seed)).map_err(|_| seed));
-    let failed: Vec<u64> = outcomes.iter().filter_map(|outcome| outcome.clone().err()).collect();
-    assert!(failed.is_empty(), "these seeds failed: {failed:?}");
-    let restored: BTreeSet<String> = outcomes.into_iter().flatten().flatten().collect();
+    let restored = for_seeds(2, live_a_month);
     assert!("fix merge reshape archive add".split(' ').all(|kind| restored.contains(kind)), "only {restored:?}");
 }

@@ -1,8 +1,6 @@
 //! Random folders with random, careless plans. `FUZZ_SCALE` multiplies the cases, and `FUZZ_SEED` picks others.
 //! `FUZZ_ONLY` runs just the cases with these seeds, as a failure lists them.
 
-use std::collections::BTreeSet;
-
 use fastrand::Rng;
 
 use crate::support::*;
@@ -264,14 +262,7 @@ fn run_case(seed: u64) -> Vec<String> {
 
 #[test]
 fn the_promises_hold_for_random_folders_and_careless_plans() {
-    let knob = |name: &str| std::env::var(name).map_or(1, |value| value.parse::<u64>().unwrap());
-    let seeds = (0..120 * knob("FUZZ_SCALE")).map(|case| knob("FUZZ_SEED") * 1_000_000 + case);
-    let only = std::env::var("FUZZ_ONLY");
-    let seeds = seeds.filter(|seed| only.as_ref().map_or(true, |only| only.contains(&seed.to_string())));
-    let outcomes = in_parallel(seeds, |seed| std::panic::catch_unwind(|| run_case(seed)).map_err(|_| seed));
-    let failed: Vec<u64> = outcomes.iter().filter_map(|outcome| outcome.clone().err()).collect();
-    assert!(failed.is_empty(), "these seeds failed: {failed:?}");
-    let seen: BTreeSet<String> = outcomes.into_iter().flatten().flatten().collect();
+    let seen = for_seeds(120, run_case);
     let wanted = "review withheld refused first second both merge reshape archive fix";
     assert!(wanted.split(' ').all(|wanted| seen.contains(wanted)), "the plans reached only {seen:?}");
 }

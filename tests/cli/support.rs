@@ -3,7 +3,7 @@ pub mod server;
 #[cfg(unix)]
 pub mod terminal;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -316,6 +316,18 @@ pub fn in_parallel<T: Send, R: Send>(cases: impl IntoIterator<Item = T>, work: i
         let workers: Vec<_> = (0..cores).map(|_| scope.spawn(worker)).collect();
         workers.into_iter().flat_map(|worker| worker.join().expect("a case failed")).collect()
     })
+}
+
+/// Runs `case` for `count` seeds, as the `FUZZ_` variables choose them, and returns all that the cases reached.
+pub fn for_seeds(count: u64, case: fn(u64) -> Vec<String>) -> BTreeSet<String> {
+    let knob = |name: &str| std::env::var(name).map_or(1, |value| value.parse::<u64>().unwrap());
+    let seeds = (0..count * knob("FUZZ_SCALE")).map(|case| knob("FUZZ_SEED") * 1_000_000 + case);
+    let only = std::env::var("FUZZ_ONLY");
+    let seeds = seeds.filter(|seed| only.as_ref().map_or(true, |only| only.contains(&seed.to_string())));
+    let outcomes = in_parallel(seeds, |seed| std::panic::catch_unwind(|| case(seed)).map_err(|_| seed));
+    let failed: Vec<u64> = outcomes.iter().filter_map(|outcome| outcome.clone().err()).collect();
+    assert!(failed.is_empty(), "these seeds failed: {failed:?}");
+    outcomes.into_iter().flatten().flatten().collect()
 }
 
 /// A plan for `fixtures/small`.

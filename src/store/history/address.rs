@@ -29,9 +29,7 @@ impl Address {
             Some(Restored::Id(id)) => id.change == self.change && (id.part.is_none() || id.part == self.part),
             _ => later.undoes == Some(self.change),
         };
-        records
-            .iter()
-            .rfind(|later| later.id > self.change && takes_back(later) && later.taken_back_by(records).is_none())
+        records.iter().rfind(|later| later.id > self.change && takes_back(later) && later.stands(records))
     }
 }
 

@@ -58,7 +58,7 @@ struct Told {
 fn changes(state: &FolderState) -> Result<Option<String>> {
     let (file, records) = (state.dir.join("told.json"), History::of(state).records()?);
     let told: Told = store::load(&file).ok().flatten().unwrap_or_default();
-    let is_new = |one: &&Record| one.unattended && one.id > told.change && one.taken_back_by(&records).is_none();
+    let is_new = |one: &&Record| one.unattended && one.id > told.change && one.stands(&records);
     let new: Vec<&Record> = records.iter().filter(is_new).collect();
     let Some(last) = new.last() else { return Ok(None) };
     // If this cannot be written, they are only told again.

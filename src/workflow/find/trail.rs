@@ -70,7 +70,7 @@ impl<'a> Trail<'a> {
         // A change and the one that took all of it back cancel out.
         let stands = |record: &&Record| {
             let is_undo = matches!(record.restores, Some(Restored::Id(Address { part: None, .. })));
-            record.undoes.is_none() && !is_undo && record.taken_back_by(records).is_none()
+            record.undoes.is_none() && !is_undo && record.stands(records)
         };
         let standing = |record: &'a Record| {
             let versions = record.steps.iter().map(|step| {
